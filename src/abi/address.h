@@ -11,6 +11,7 @@ enum address_space {
     SPACE_MAPS,       /* an offset into the map memory: see struct map_layout */
     SPACE_CONTEXT,    /* an offset into struct probe_context */
     SPACE_MAP_HANDLE, /* a map's index */
+    SPACE_RINGS,      /* an offset into the ring memory: a reserved record */
 };
 
 enum { STACK_BYTES = EBPF_MAX_FRAMES * EBPF_FRAME_BYTES };

@@ -8,12 +8,24 @@ enum helper_id {
     HELPER_MAP_LOOKUP = 1,
     HELPER_MAP_UPDATE = 2, /* arrays: -EINVAL for flags over 2, then -E2BIG, then -EEXIST */
     HELPER_MAP_DELETE = 3, /* arrays: -EINVAL */
-    HELPER_KTIME_NS = 5,   /* the same as HELPER_GLOBAL_TIMER */
+    HELPER_PROBE_READ = 4,
+    HELPER_KTIME_NS = 5, /* CLOCK_MONOTONIC, on the GPU too */
     HELPER_TRACE_PRINTK = 6,
+    HELPER_RANDOM = 7,
+    HELPER_CPU_ID = 8,
     HELPER_PID_TGID = 14,
+    HELPER_UID_GID = 15,
+    HELPER_COMM = 16,
     HELPER_PERF_EVENT_OUTPUT = 25,
     HELPER_SPIN_LOCK = 93,
     HELPER_SPIN_UNLOCK = 94,
+    HELPER_PROBE_READ_USER = 112,
+    HELPER_PROBE_READ_USER_STRING = 114,
+    HELPER_RINGBUF_OUTPUT = 130,
+    HELPER_RINGBUF_RESERVE = 131,
+    HELPER_RINGBUF_SUBMIT = 132,
+    HELPER_RINGBUF_DISCARD = 133,
+    HELPER_RINGBUF_QUERY = 134,
     HELPER_TRACE_VPRINTK = 177,
     HELPER_PUTS = 501,
     HELPER_GLOBAL_TIMER = 502,
@@ -26,12 +38,15 @@ enum helper_id {
     HELPER_SM_ID = 509,
     HELPER_WARP_ID = 510,
     HELPER_LANE_ID = 511,
+    HELPER_DEVICE_ORDINAL = 512,
     /* Small and dense: kernels are numbered from 1 as they are first launched. 0 is unknown. */
     HELPER_KERNEL_ID = 600,
     /* (u32 index, u32 offset): up to 8 bytes of a kernel argument, zero past its end. */
     HELPER_KERNEL_ARG = 601,
     /* (u32 index): the argument's size in bytes, 0 if there is none. */
     HELPER_KERNEL_ARG_SIZE = 602,
+    /* (u64): the index of the highest set bit, and 0 for 0. */
+    HELPER_LOG2 = 603,
 };
 
 /* Later arguments read as absent. */

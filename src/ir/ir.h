@@ -78,7 +78,17 @@ enum ir_space {
     IR_MAPS,
     IR_LOCAL,      /* local_bytes for each lane */
     IR_PARAMETERS, /* loads of 4 bytes only */
+    IR_HOST,       /* the offsets of map memory that lie in host memory */
+    IR_RINGS,      /* offsets use all 32 bits */
 };
+
+/* The detail of a load. A cached one may give any value that the place has held since the launch
+ * began. It is served by the SM, where a fresh one goes to the L2 cache and queues behind others.
+ */
+enum ir_load { IR_FRESH, IR_CACHED };
+
+/* The detail of a fence: for whom the lane's accesses before it come before those after it. */
+enum ir_fence { IR_FOR_SYSTEM, IR_FOR_DEVICE };
 
 /* The address is the first source plus offset, modulo 2^32, and is a multiple of size. */
 enum ir_memory_source {
@@ -116,6 +126,8 @@ struct ir_program {
     uint32_t insn_count;
     uint32_t value_count, label_count; /* bounds of the numbers in use */
     uint32_t local_bytes;
+    uint32_t host_base_at; /* the offset in IR_MAPS of the address that IR_HOST starts at */
+    uint32_t rings_at;     /* the offset in IR_MAPS that IR_RINGS starts at */
 };
 
 static inline bool ir_op_is_pure(enum ir_op op)

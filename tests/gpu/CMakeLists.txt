@@ -1,5 +1,8 @@
 find_program(PYTHON python3)
-foreach(group code launch load probe)
+# A folder GROUP holds more cases in GROUP_cases.py, and builds their programs and probes.
+file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_cases.py)
+list(TRANSFORM lists REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+foreach(group code launch load probe ${folders})
   add_test(NAME gpu_${group}
            COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/run --build ${CMAKE_BINARY_DIR} "${group}/*")
   set_tests_properties(gpu_${group} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
@@ -56,3 +59,15 @@ gpu_test_file(ptx.fatbin INPUTS module.cu FLAGS -fatbin -gencode arch=compute_80
 gpu_test_file(lto.fatbin INPUTS module.cu
               FLAGS -fatbin -rdc=true -gencode arch=compute_90,code=lto_90)
 add_custom_target(gpu_tests ALL DEPENDS ${files})
+
+# Makes GPU_DIR/NAME from a folder's CUDA files of scenarios; the rest is as for warpbee_gpu_file.
+function(warpbee_gpu_scenarios name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INPUTS;FLAGS")
+  warpbee_gpu_file(${GPU_DIR}/${name} INPUTS ${main} ${arg_INPUTS}
+                   FLAGS -I${CMAKE_SOURCE_DIR}/tests/gpu ${hopper} ${shared_runtime} ${arg_FLAGS})
+  add_custom_target(gpu_${name} ALL DEPENDS ${GPU_DIR}/${name})
+  add_dependencies(gpu_${name} gpu_scenario_main)
+endfunction()
+add_custom_target(gpu_scenario_main DEPENDS ${main})
+add_dependencies(gpu_tests gpu_scenario_main)
+warpbee_add_subdirectories(${CMAKE_CURRENT_SOURCE_DIR})

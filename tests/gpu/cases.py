@@ -1,6 +1,9 @@
-"""The cases, in four groups."""
+"""The cases: four groups here, and one for each folder that has a GROUP_cases.py."""
 
+import importlib
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import checks
 from trial import Case
@@ -97,5 +100,11 @@ def probe_cases() -> Iterator[Case]:
         yield Case(f"probe/{name}", command, options, check)
 
 
+def cases_in_folders() -> Iterator[Case]:
+    for path in sorted(Path(__file__).parent.glob("*/*_cases.py")):
+        sys.path.append(str(path.parent))
+        yield from importlib.import_module(path.stem).cases()
+
+
 def all_cases() -> list[Case]:
-    return [*launch_cases(), *code_cases(), *load_cases(), *probe_cases()]
+    return [*cases_in_folders(), *launch_cases(), *code_cases(), *load_cases(), *probe_cases()]
