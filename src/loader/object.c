@@ -100,7 +100,7 @@ static int import_map(struct import *import)
 
     if (!view.key || !view.value)
         return error_no_memory(import->error);
-    if (!map_bytes(&map) || (initial_size && initial_size != map_bytes(&map)))
+    if (!map.value_size || !map.max_entries || (initial_size && initial_size != map_bytes(&map)))
         return refuse_damaged(import->error);
     snprintf(map.name, sizeof map.name, "%s", name);
     import->served_indices[set->maps.count] = record->index;

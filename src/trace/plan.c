@@ -168,7 +168,10 @@ int plan_decode(const uint8_t *data, size_t size, struct arena *arena, struct tr
         return error_no_memory(error);
     take_struct(&reader, &counts, sizeof counts);
     reader.failed |= counts.probes > SPLICE_MAX_PROBES || counts.maps > MAX_MAPS;
-    *set = (struct map_set){maps, counts.maps, counts.primary_bytes, counts.total_bytes};
+    *set = (struct map_set){.maps = maps,
+                            .count = counts.maps,
+                            .primary_bytes = counts.primary_bytes,
+                            .total_bytes = counts.total_bytes};
     *out = (struct trace_plan){probes, counts.probes, take_text(&reader), set};
     for (size_t i = 0; !reader.failed && i < counts.probes; i++)
         take_probe(&reader, &probes[i]);
