@@ -15,7 +15,7 @@ struct loaded_probe {
     struct probe probe;
     const char *path;
     struct verdict verdict;    /* set by probe_set_verify */
-    struct ir_program program; /* set by probe_set_compile */
+    struct ir_program program; /* set by probe_set_compile, unless the probe runs on the host */
 };
 
 /* What reports need to know of a map. */
@@ -23,7 +23,10 @@ struct map_view {
     const char *name; /* of globals, their section */
     const char *file; /* its file's name without folders and suffixes; unique in the set */
     bool holds_globals;
-    const struct value_type *key, *value; /* for globals, value is a struct of them */
+    /* For globals, value is a struct of them. For a ring it is a record's type, or NULL. */
+    const struct value_type *key, *value;
+    const char *pin_path; /* of a MAP_GPU_KERNEL_ARRAY that is pinned by name; else NULL */
+    const char *note;     /* for the user, from probe_set_share_with_linux; or NULL */
 };
 
 /* A zeroed set is empty. It points into itself, so it must not move. */
@@ -33,6 +36,7 @@ struct probe_set {
     struct map_view views[MAX_MAPS];
     struct map map_storage[MAX_MAPS];
     VEC(struct btf *) types;
+    VEC(int) linux_fds;
     struct arena arena;
 };
 
@@ -45,6 +49,26 @@ int probe_set_add_object(struct probe_set *set, const char *path, const struct b
 int probe_set_add_file(struct probe_set *set, const char *path, const char *include_folder,
                        struct bytes *diagnostics, struct error *error);
 
+/* A map that a loader program made. */
+struct map_definition {
+    const char *name;
+    uint32_t type, key_size, value_size, max_entries;
+    bool read_only, frozen, holds_globals;
+    const uint8_t *initial; /* of an array, or NULL */
+    const char *pin_path;   /* may be NULL */
+    const struct btf *btf;  /* may be NULL */
+    uint32_t key_type_id, value_type_id;
+};
+
+/* These two are for what libbpf has relocated already, and copy what they keep. A map gets the
+ * index set->maps.count. The program names maps by those indices, and the section says where it
+ * runs: "kprobe/NAME", "uprobe/PATH:SYMBOL" and so on. */
+int probe_set_add_map(struct probe_set *set, const char *file,
+                      const struct map_definition *definition, struct error *error);
+int probe_set_add_program(struct probe_set *set, const char *path, const char *name,
+                          const char *section, const struct ebpf_program *program,
+                          struct error *error);
+
 /* Whether its suffix is that of C source, an object or a script. */
 bool path_names_probe(const char *path);
 
@@ -53,7 +77,12 @@ int probe_set_verify(struct probe_set *set, const struct verify_options *options
                      struct error *error);
 bool probe_set_accepted(const struct probe_set *set);
 
-/* For an accepted set: plans and lays out the maps, and compiles each probe. */
+/* For an accepted set, once: adds warpbee's own maps, lays all out, and compiles each probe that
+ * runs on the GPU. */
 int probe_set_compile(struct probe_set *set, const struct ir_options *options, struct error *error);
+
+/* Gives each MAP_GPU_KERNEL_ARRAY a Linux array, which lasts as long as the set unless it is
+ * pinned. Where bpf() is not permitted, linux_id stays 0 and the map's view gets a note. */
+int probe_set_share_with_linux(struct probe_set *set, struct error *error);
 
 void probe_set_free(struct probe_set *set);

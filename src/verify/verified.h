@@ -18,9 +18,31 @@
 struct pointer_facts {
     uint64_t maps;       /* the maps whose values it may point into */
     bool stack, context; /* a context pointer is never anything else */
+    bool record;         /* a reserved record, in SPACE_RINGS; never anything else either */
     bool uniform;
     uint8_t alignment;             /* of the address: 1, 2, 4 or 8 */
     uint16_t stack_min, stack_max; /* bounds of the first byte's offset in SPACE_STACK */
+};
+
+enum { MAX_HELD_RECORDS = 4, MAX_PRINT_ARGS = 12 };
+
+/* Text that a print takes from memory. It ends at a NUL or after size bytes. */
+struct verified_string {
+    struct pointer_facts pointer;
+    uint32_t size;        /* 0 if the argument is a number */
+    uint32_t sure_size;   /* later bytes may be read only if no NUL came before them */
+    const char *constant; /* the text, if it is always the same; else NULL */
+};
+
+/* One of a print's formats. Compilers merge calls, so a step may have several. A lane has this one
+ * if its format agrees with text at all the marks. They ascend, and the byte at a mark may be read
+ * only if the earlier ones agreed. bpf_puts has the format "%s", with r1 as its argument. */
+struct verified_format {
+    const char *text;
+    const uint16_t *marks;
+    uint32_t mark_count;
+    uint32_t argument_count; /* that it asks for: from r3 on, or in bpf_trace_vprintk's array */
+    struct verified_string strings[MAX_PRINT_ARGS];
 };
 
 struct verified_step {
@@ -35,9 +57,13 @@ struct verified_step {
     uint32_t loop_last; /* in a loop's header, its last step; else STEP_NONE */
 
     uint32_t helper;      /* the one helper called, also by register */
-    uint64_t helper_maps; /* the maps that a map helper's r1 may name */
+    uint64_t helper_maps; /* the maps that its map argument may name, or its record be in */
     /* [0] for a load, store or atomic; [n] for a helper's pointer argument in r(n + 1). */
     struct pointer_facts pointers[5];
+    /* Of a helper's size argument, or of the record that it submits or discards. */
+    uint32_t size_min, size_max;
+    const struct verified_format *formats;
+    uint32_t format_count;
 
     /* Atomics. Their addresses are always aligned. */
     bool result_used; /* the fetched value may be read */
