@@ -123,25 +123,18 @@ static const void *user_pointer(uint64_t address)
     return (const void *)(uintptr_t)address;
 }
 
-static bool is_plain_array(uint32_t type)
-{
-    return type == MAP_ARRAY || type == MAP_GPU_ARRAY || type == MAP_GPU_KERNEL_ARRAY ||
-           type == MAP_HOST_ARRAY;
-}
-
 static const char *find_map_fault(const struct served_map *map)
 {
-    bool is_array = is_plain_array(map->type) || map->type == MAP_GPU_THREAD_ARRAY ||
-                    map->type == MAP_HOST_THREAD_ARRAY;
-    bool is_hash = map->type == MAP_HASH || map->type == MAP_GPU_HASH;
+    enum map_kind kind = map_kind_of(map->type);
+    bool has_values = map->type != MAP_RINGBUF;
 
-    if (!is_array && !is_hash && map->type != MAP_GPU_RING)
+    if (kind == KIND_UNKNOWN)
         return "this map type is not supported on the GPU";
-    if (!map->max_entries || !map->value_size)
+    if (!map->max_entries || (has_values && !map->value_size))
         return "it needs max_entries and a value";
-    if (is_array && map->key_size != sizeof(uint32_t))
+    if ((kind == KIND_ARRAY || kind == KIND_THREAD_ARRAY) && map->key_size != sizeof(uint32_t))
         return "an array's key must have 4 bytes";
-    if (is_hash && (!map->key_size || map->key_size > EBPF_FRAME_BYTES))
+    if (kind == KIND_HASH && (!map->key_size || map->key_size > EBPF_FRAME_BYTES))
         return "a hash map's key must have 1 to 512 bytes";
     return NULL;
 }
@@ -166,7 +159,7 @@ static int create_map(struct bpf_service *service, const union bpf_attr *attr, s
                          (int)BPF_OBJ_NAME_LEN, attr->map_name, values_bytes(&map),
                          MAP_MEMORY_LIMIT >> 20);
     return add_resource(service, (struct resource){.kind = RESOURCE_MAP, .map = map},
-                        is_plain_array(map.type), error);
+                        map_kind_of(map.type) == KIND_ARRAY, error);
 }
 
 static int update_element(struct served_map *map, const union bpf_attr *attr, struct error *error)
