@@ -11,6 +11,8 @@ struct trace_client {
     struct shared_memory *shared;
     struct shared_layout layout;
     struct trace_plan plan; /* a private copy */
+    uint8_t *host;          /* map memory's host range; NULL if it is empty */
+    uint8_t *queues;        /* the event queues; NULL if there is no ring */
     struct arena arena;
     uint32_t pid; /* for claims */
     bool counted; /* among the processes */

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "abi/map.h"
+#include "abi/probe.h"
+#include "maps/table.h"
 #include "splice/splice.h"
 
 /* Tells the agent where the shared memory is. */
@@ -12,6 +14,10 @@ struct trace_plan {
     size_t probe_count;
     const char *only; /* as for splicer_new */
     const struct map_set *maps;
+    const struct probe *host_probes; /* verified; they arrive without line info */
+    size_t host_probe_count;
+    const void *description; /* for `warpbee map`; opaque here */
+    size_t description_bytes;
 };
 
 /* A kernel that was launched or put into a graph. */
@@ -28,6 +34,7 @@ struct trace_result {
     bool used_cuda;     /* some process initialised the driver */
     uint32_t processes; /* that had map memory */
     uint32_t contexts;
+    struct map_table *tables;  /* by map index, merged over all contexts */
     uint8_t *values;           /* the maps' primary_bytes, merged over all contexts */
     uint64_t overwritten_maps; /* see map_set_merge */
     struct traced_kernel *kernels;
@@ -37,6 +44,7 @@ struct trace_result {
 };
 
 struct trace;
+struct trace_client;
 
 /* The plan must outlive the trace. */
 int trace_new(const struct trace_plan *plan, struct trace **out, struct error *error);
@@ -44,6 +52,9 @@ void trace_free(struct trace *trace);
 
 /* The value for TRACE_ENVIRONMENT_VARIABLE. */
 const char *trace_locator(const struct trace *trace);
+
+/* The owner's view of the shared memory, with the host range and the event queues. */
+const struct trace_client *trace_client_of(const struct trace *trace);
 
 /* What has been gathered so far; the result lives in the arena. */
 int trace_collect(struct trace *trace, struct arena *arena, struct trace_result *out,
