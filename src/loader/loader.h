@@ -49,25 +49,13 @@ int probe_set_add_object(struct probe_set *set, const char *path, const struct b
 int probe_set_add_file(struct probe_set *set, const char *path, const char *include_folder,
                        struct bytes *diagnostics, struct error *error);
 
-/* A map that a loader program made. */
-struct map_definition {
-    const char *name;
-    uint32_t type, key_size, value_size, max_entries;
-    bool read_only, frozen, holds_globals;
-    const uint8_t *initial; /* of an array, or NULL */
-    const char *pin_path;   /* may be NULL */
-    const struct btf *btf;  /* may be NULL */
-    uint32_t key_type_id, value_type_id;
-};
-
-/* These two are for what libbpf has relocated already, and copy what they keep. A map gets the
- * index set->maps.count. The program names maps by those indices, and the section says where it
- * runs: "kprobe/NAME", "uprobe/PATH:SYMBOL" and so on. */
-int probe_set_add_map(struct probe_set *set, const char *file,
-                      const struct map_definition *definition, struct error *error);
-int probe_set_add_program(struct probe_set *set, const char *path, const char *name,
-                          const char *section, const struct ebpf_program *program,
-                          struct error *error);
+/* These two are for what libbpf has relocated already. What their arguments point to must last as
+ * long as the set. A map gets the index set->maps.count, and slots name maps by those indices.
+ * The slots replace probe->program.slots, and may be changed. */
+int probe_set_add_map(struct probe_set *set, const struct map *map, struct map_view view,
+                      struct error *error);
+int probe_set_add_probe(struct probe_set *set, const char *path, const struct probe *probe,
+                        struct ebpf_slot *slots, struct error *error);
 
 /* Whether its suffix is that of C source, an object or a script. */
 bool path_names_probe(const char *path);

@@ -14,11 +14,11 @@
 
 #define STEP_NONE UINT32_MAX
 
-/* Where the memory behind a pointer operand may be. The instruction's offset is included. */
+/* Where the memory behind a pointer operand may be. The instruction's offset is included.
+ * A pointer into a reserved record has only rings in maps, and is never anything else. */
 struct pointer_facts {
     uint64_t maps;       /* the maps whose values it may point into */
     bool stack, context; /* a context pointer is never anything else */
-    bool record;         /* a reserved record, in SPACE_RINGS; never anything else either */
     bool uniform;
     uint8_t alignment;             /* of the address: 1, 2, 4 or 8 */
     uint16_t stack_min, stack_max; /* bounds of the first byte's offset in SPACE_STACK */
