@@ -71,7 +71,7 @@ static void print_float(const struct printer *printer, const uint8_t *bytes, uin
         float single;
         double twice;
     } stored;
-    char text[32];
+    char text[40];
 
     memcpy(&stored, bytes, size);
     double value = is_single ? stored.single : stored.twice;
