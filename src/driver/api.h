@@ -32,6 +32,7 @@ typedef struct CUlinkState_st *cu_link;
     X(CUDA_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                           \
     X(CUDA_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                     \
     X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                     \
+    X(CUDA_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)       \
     X(CUDA_DEVICE_SM_COUNT, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)            \
     X(CUDA_DEVICE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)           \
     X(CUDA_DEVICE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)           \
@@ -56,6 +57,11 @@ typedef struct CUlinkState_st *cu_link;
     X(CUDA_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                           \
     X(CUDA_EVENT_NO_TIMING, CU_EVENT_DISABLE_TIMING, 2)                              \
     X(CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                       \
+    X(CUDA_CAPTURE_NONE, CU_STREAM_CAPTURE_STATUS_NONE, 0)                           \
+    X(CUDA_REGISTER_MAPPED, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                         \
+    X(CUDA_MEMORY_HOST, CU_MEMORYTYPE_HOST, 1)                                       \
+    X(CUDA_MEMORY_DEVICE, CU_MEMORYTYPE_DEVICE, 2)                                   \
+    X(CUDA_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                 \
     X(CUDA_KERNEL_NODE, CU_GRAPH_NODE_TYPE_KERNEL, 0)
 
 #define DRIVER_CONSTANT(name, theirs, value) name = (value),
@@ -87,10 +93,21 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(memory_free, cuMemFree_v2, (cu_address))                                                    \
     X(host_alloc, cuMemHostAlloc, (void **, size_t, unsigned))                                    \
     X(host_free, cuMemFreeHost, (void *))                                                         \
+    X(memory_get_info, cuMemGetInfo_v2, (size_t *, size_t *))                                     \
+    X(host_register, cuMemHostRegister_v2, (void *, size_t, unsigned))                            \
+    X(host_unregister, cuMemHostUnregister, (void *))                                             \
+    X(host_get_device_address, cuMemHostGetDevicePointer_v2, (cu_address *, void *, unsigned))    \
+    X(pointer_get_attribute, cuPointerGetAttribute, (void *, unsigned, cu_address))               \
     X(copy_to_device, cuMemcpyHtoD_v2, (cu_address, const void *, size_t))                        \
     X(copy_to_host, cuMemcpyDtoH_v2, (void *, cu_address, size_t))                                \
     X(copy_to_device_async, cuMemcpyHtoDAsync_v2, (cu_address, const void *, size_t, cu_stream))  \
     X(copy_to_host_async, cuMemcpyDtoHAsync_v2, (void *, cu_address, size_t, cu_stream))          \
+    X(copy_rows_async, cuMemcpy2DAsync_v2, (const struct CUDA_MEMCPY2D_st *, cu_stream))          \
+    X(fill_async, cuMemsetD8Async, (cu_address, unsigned char, size_t, cu_stream))                \
+    X(fill_words_async, cuMemsetD32Async, (cu_address, unsigned, size_t, cu_stream))              \
+    X(stream_priority_range, cuCtxGetStreamPriorityRange, (int *, int *))                         \
+    X(stream_create_with_priority, cuStreamCreateWithPriority, (cu_stream *, unsigned, int))      \
+    X(stream_is_capturing, cuStreamIsCapturing, (cu_stream, unsigned *))                          \
     X(stream_create, cuStreamCreate, (cu_stream *, unsigned))                                     \
     X(stream_destroy, cuStreamDestroy_v2, (cu_stream))                                            \
     X(stream_query, cuStreamQuery, (cu_stream))                                                   \
@@ -98,6 +115,8 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(stream_get_context, cuStreamGetCtx, (cu_stream, cu_context *))                              \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (unsigned *))                     \
     X(event_create, cuEventCreate, (cu_event *, unsigned))                                        \
+    X(event_record, cuEventRecord, (cu_event, cu_stream))                                         \
+    X(event_destroy, cuEventDestroy_v2, (cu_event))                                               \
     X(event_query, cuEventQuery, (cu_event))                                                      \
     X(module_load_data, cuModuleLoadData, (cu_module *, const void *))                            \
     X(module_unload, cuModuleUnload, (cu_module))                                                 \
@@ -129,6 +148,20 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(kernel_get_library, cuKernelGetLibrary, (cu_library *, cu_kernel))
 
 struct CUuuid_st;
+struct CUDA_MEMCPY2D_st;
+
+/* What copy_rows_async takes. */
+struct cu_rows {
+    struct cu_rows_side {
+        size_t x, y;
+        unsigned memory_type; /* CUDA_MEMORY_* */
+        void *host;
+        cu_address device;
+        void *array;
+        size_t pitch;
+    } from, to;
+    size_t row_bytes, row_count;
+};
 
 /* How the structures that name a kernel begin. */
 struct cu_launch_config {

@@ -103,6 +103,15 @@ cu_result driver_wait_event(const struct driver *driver, cu_event event, unsigne
     return poll_until(driver, NULL, event, timeout_ms);
 }
 
+cu_result driver_create_urgent_stream(const struct driver *driver, cu_stream *out)
+{
+    int least = 0, greatest = 0;
+    cu_result result = driver->stream_priority_range(&least, &greatest);
+
+    return result ? result
+                  : driver->stream_create_with_priority(out, CUDA_STREAM_NON_BLOCKING, greatest);
+}
+
 int driver_describe_device(const struct driver *driver, int ordinal, struct device_facts *out,
                            struct error *error)
 {

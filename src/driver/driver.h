@@ -35,6 +35,9 @@ int driver_check(const struct driver *driver, cu_result result, const char *acti
 cu_result driver_wait(const struct driver *driver, cu_stream stream, unsigned timeout_ms);
 cu_result driver_wait_event(const struct driver *driver, cu_event event, unsigned timeout_ms);
 
+/* A stream that never waits for the default one, and whose kernels go before others that wait. */
+cu_result driver_create_urgent_stream(const struct driver *driver, cu_stream *out);
+
 enum { DEVICE_UUID_BYTES = 16 };
 
 struct device_facts {

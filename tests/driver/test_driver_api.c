@@ -39,6 +39,15 @@ static void structures_have_the_same_layout(void **state)
     assert_same_place(cu_kernel_node, function, CUDA_KERNEL_NODE_PARAMS_v1, func);
     assert_same_place(cu_kernel_node, kernel, CUDA_KERNEL_NODE_PARAMS_v2, kern);
     assert_same_place(cu_kernel_node, context, CUDA_KERNEL_NODE_PARAMS_v2, ctx);
+    assert_same_place(cu_rows, from.memory_type, CUDA_MEMCPY2D, srcMemoryType);
+    assert_same_place(cu_rows, from.device, CUDA_MEMCPY2D, srcDevice);
+    assert_same_place(cu_rows, from.pitch, CUDA_MEMCPY2D, srcPitch);
+    assert_same_place(cu_rows, to.memory_type, CUDA_MEMCPY2D, dstMemoryType);
+    assert_same_place(cu_rows, to.host, CUDA_MEMCPY2D, dstHost);
+    assert_same_place(cu_rows, to.pitch, CUDA_MEMCPY2D, dstPitch);
+    assert_same_place(cu_rows, row_bytes, CUDA_MEMCPY2D, WidthInBytes);
+    assert_same_place(cu_rows, row_count, CUDA_MEMCPY2D, Height);
+    assert_int_equal(sizeof(struct cu_rows), sizeof(CUDA_MEMCPY2D));
     assert_same_place(cu_graph_node, type, CUgraphNodeParams, type);
     assert_same_place(cu_graph_node, kernel.function, CUgraphNodeParams, kernel.func);
     assert_same_place(cu_graph_node, kernel.kernel, CUgraphNodeParams, kernel.kern);

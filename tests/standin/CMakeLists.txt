@@ -3,7 +3,8 @@ if(NOT STANDIN_BUILDS)
   return()
 endif()
 
-add_library(standin_code OBJECT code.c contexts.c driver.c launches.c modules.c streams.c)
+add_library(standin_code OBJECT code.c contexts.c copies.c driver.c launches.c memory.c modules.c
+            streams.c)
 target_include_directories(standin_code SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_compile_definitions(standin_code PRIVATE TOOLKIT_BIN="${STANDIN_TOOLS}")
 

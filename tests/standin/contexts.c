@@ -1,4 +1,4 @@
-/* Contexts and their memory. */
+/* Contexts. */
 #include "standin/standin.h"
 
 enum { MAX_DEPTH = 8 };
@@ -26,6 +26,16 @@ CUresult context_current(CUcontext *home)
         return CUDA_ERROR_INVALID_CONTEXT;
     *home = context_home(current);
     return current->alive ? (*home)->fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+bool memory_is_registered(const void *data, size_t size)
+{
+    for (size_t i = 0; i < MAX_CONTEXTS; i++)
+        vec_for_each (allocation, &contexts[i].memory)
+            if ((uintptr_t)data < (uintptr_t)allocation->data + allocation->size &&
+                (uintptr_t)allocation->data < (uintptr_t)data + size)
+                return true;
+    return false;
 }
 
 static CUcontext context_begin(CUcontext context, CUdevice device)
@@ -58,10 +68,8 @@ static void context_end(CUcontext context)
     modules_end(context);
     while (context->streams.count)
         stream_free(context->streams.items[0]);
-    vec_for_each (allocation, &context->memory)
-        free(allocation->data);
+    memory_end(context);
     vec_free(&context->streams);
-    vec_free(&context->memory);
     context->alive = false;
 }
 
@@ -189,66 +197,6 @@ CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
     require(ctx->alive || ctx->is_primary, "the context is destroyed");
     *ctxId = ctx->id;
     return ctx->alive ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
-}
-
-void *memory_new(CUcontext context, size_t size, int kind)
-{
-    struct allocation allocation = {malloc(size), size, kind};
-
-    require(allocation.data && vec_push(&context->memory, allocation), "out of memory");
-    return memset(allocation.data, 0xa5, size);
-}
-
-void *memory_find(CUcontext context, uint64_t address, size_t size, int kind)
-{
-    vec_for_each (allocation, &context->memory)
-        if ((int)allocation->kind == kind &&
-            range_fits(address - (uintptr_t)allocation->data, size, allocation->size))
-            return (void *)address;
-    return NULL;
-}
-
-void memory_delete(CUcontext context, void *data)
-{
-    vec_for_each (allocation, &context->memory) {
-        if (allocation->data == data) {
-            *allocation = context->memory.items[--context->memory.count];
-            free(data);
-            return;
-        }
-    }
-    misuse("the memory is not this context's");
-}
-
-CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
-{
-    ENTER_CONTEXT(context);
-    TRY(capture_check(context));
-    *dptr = (uintptr_t)memory_new(context, bytesize, MEMORY_DEVICE);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
-{
-    ENTER_CONTEXT(context);
-    TRY(capture_check(context));
-    if (Flags || fault_is("no-memory"))
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    *pp = memory_new(context, bytesize, MEMORY_PINNED);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemFreeHost(void *p)
-{
-    ENTER_CONTEXT(context);
-    TRY(context_drain(context));
-    memory_delete(context, p);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemFree_v2(CUdeviceptr dptr)
-{
-    return cuMemFreeHost((void *)dptr);
 }
 
 /* Controls are called with the driver up, so this cannot fail. */

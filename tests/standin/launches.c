@@ -10,7 +10,7 @@ enum { SHARED_BYTES = 48 << 10, SLOT_BANK = 3, MAX_NODES = 16 };
 
 static void *resolve_address(void *context, uint64_t address, size_t size)
 {
-    return memory_find(context, address, size, MEMORY_DEVICE);
+    return memory_reach(context, address, size);
 }
 
 static void clear_slots(CUmodule module)
@@ -30,7 +30,7 @@ CUresult work_run(const struct work *work)
     struct emulator_launch launch = {
         .text = {cubin->data + text.sh_offset, text.sh_size / MACHINE_INSTRUCTION_BYTES},
         .register_count = function_record(work->function, ATTRIBUTE_REGISTERS),
-        .parameters = {&work->parameter, sizeof work->parameter},
+        .parameters = {work->parameters, sizeof work->parameters},
         .banks[SLOT_BANK] = {module->constants, module->constant_bytes},
         .resolve = resolve_address,
         .context = module->context,
@@ -53,16 +53,37 @@ CUresult work_run(const struct work *work)
     return CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
+/* Packs the arguments as the kernel's own records say. */
+static void take_arguments(struct work *work)
+{
+    const struct cubin *cubin = &work->function->module->cubin;
+    struct attribute record = {0};
+    char name[256];
+
+    snprintf(name, sizeof name, ".nv.info.%s", function_name(work->function));
+    Elf64_Shdr info = cubin_section(cubin, cubin_find_section(cubin, name));
+    while (work->arguments && attribute_next(cubin->data + info.sh_offset, info.sh_size, &record)) {
+        if (record.id != ATTRIBUTE_PARAMETER)
+            continue;
+        size_t offset = load_u16(record.data + 6), size = load_u32(record.data + 8) >> 18;
+
+        require(range_fits(offset, size, sizeof work->parameters), "too many parameters");
+        memcpy(work->parameters + offset, work->arguments[load_u16(record.data + 4)], size);
+    }
+    work->arguments = NULL;
+}
+
 #define WORK_OF(source, parameters)                                                          \
     ((struct work){.grid = {(source)->gridDimX, (source)->gridDimY, (source)->gridDimZ},     \
                    .block = {(source)->blockDimX, (source)->blockDimY, (source)->blockDimZ}, \
-                   .parameter = (parameters) ? *(uint64_t *)(parameters)[0] : 0})
+                   .arguments = (parameters)})
 
 static CUresult launch(void *handle, CUstream stream, struct work work)
 {
     ENTER();
     TRY(stream_resolve(&stream));
     TRY(function_resolve(handle, context_home(stream->context), &work.function));
+    take_arguments(&work);
     return stream_add(stream, work);
 }
 
@@ -125,7 +146,8 @@ CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned numbytes)
 
 CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)
 {
-    struct work work = {.grid = {grid_width, grid_height, 1}, .parameter = f->parameter};
+    struct work work = {.grid = {grid_width, grid_height, 1},
+                        .arguments = (void *[]){&f->parameter}};
 
     memcpy(work.block, f->block, sizeof work.block);
     return launch(f, hStream, work);
@@ -205,6 +227,7 @@ static CUresult node_set(CUgraphNode node, void *handle, CUcontext wanted, struc
                                                           : current;
 
     TRY(function_resolve(handle, context, &work.function));
+    take_arguments(&work);
     *(struct work *)node = work;
     return CUDA_SUCCESS;
 }

@@ -22,14 +22,17 @@ enum { MAX_GPUS = 4, MAX_CONTEXTS = 16, MAX_MODULES = 64, MAX_KERNELS = 8, SM_CO
 struct allocation {
     uint8_t *data;
     size_t size;
-    enum { MEMORY_DEVICE, MEMORY_PINNED } kind;
+    enum { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_REGISTERED } kind;
 };
+
+enum { MAX_PARAMETER_BYTES = 256 };
 
 /* A launch, or with no function a copy. */
 struct work {
     CUfunction function;
     unsigned grid[3], block[3];
-    uint64_t parameter; /* every test kernel takes one pointer */
+    void **arguments; /* as given, until they are packed */
+    uint8_t parameters[MAX_PARAMETER_BYTES];
     void *to;
     const void *from;
     size_t size;
@@ -118,9 +121,15 @@ CUcontext context_current_handle(void);
 void *memory_new(CUcontext context, size_t size, int kind);
 void *memory_find(CUcontext context, uint64_t address, size_t size, int kind);
 void memory_delete(CUcontext context, void *data);
+void memory_end(CUcontext context);
+bool memory_is_registered(const void *data, size_t size); /* any of it, with any context */
+
+/* Device, pinned or registered memory: all that a kernel can reach. */
+void *memory_reach(CUcontext context, uint64_t address, size_t size);
 
 CUstream stream_new(CUcontext context);
 CUresult stream_resolve(CUstream *stream);
+CUresult stream_drain(CUstream stream);
 CUresult stream_add(CUstream stream, struct work work);
 void stream_free(CUstream stream);
 

@@ -1,5 +1,7 @@
-/* Streams, copies, events and capture. */
+/* Streams, events and capture. */
 #include "standin/standin.h"
+
+enum { GREATEST_PRIORITY = -5 };
 
 static __thread CUstreamCaptureMode capture_mode;
 static unsigned context_waits;
@@ -56,7 +58,7 @@ static bool stream_is_stuck(CUstream stream)
     return false;
 }
 
-static CUresult stream_drain(CUstream stream)
+CUresult stream_drain(CUstream stream)
 {
     CUcontext home = context_home(stream->context);
 
@@ -128,6 +130,30 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+{
+    ENTER_CONTEXT(context);
+    *leastPriority = 0;
+    *greatestPriority = GREATEST_PRIORITY;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int priority)
+{
+    require(priority >= GREATEST_PRIORITY && priority <= 0, "no such priority");
+    return cuStreamCreate(phStream, flags);
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    ENTER();
+    TRY(stream_resolve(&hStream));
+    *captureStatus = !hStream->capturing       ? CU_STREAM_CAPTURE_STATUS_NONE
+                     : hStream->capture_broken ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                               : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamDestroy_v2(CUstream hStream)
 {
     ENTER();
@@ -170,52 +196,10 @@ CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreen
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
-                              CUstream hStream)
-{
-    ENTER_CONTEXT(context);
-    TRY(stream_resolve(&hStream));
-    struct work work = {.to = memory_find(context, dstDevice, ByteCount, MEMORY_DEVICE),
-                        .from = srcHost,
-                        .size = ByteCount};
-
-    require(work.to && context_home(hStream->context) == context, "not this context's");
-    if (!memory_find(context, (uintptr_t)srcHost, ByteCount, MEMORY_PINNED)) {
-        work.staged = malloc(ByteCount);
-        require(work.staged, "out of memory");
-        work.from = memcpy(work.staged, srcHost, ByteCount);
-    }
-    return stream_add(hStream, work);
-}
-
-CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
-                              CUstream hStream)
-{
-    ENTER_CONTEXT(context);
-    TRY(stream_resolve(&hStream));
-    struct work work = {.to = dstHost,
-                        .from = memory_find(context, srcDevice, ByteCount, MEMORY_DEVICE),
-                        .size = ByteCount};
-
-    require(work.from && context_home(hStream->context) == context, "not this context's");
-    return stream_add(hStream, work);
-}
-
-CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
-{
-    TRY(cuMemcpyHtoDAsync_v2(dstDevice, srcHost, ByteCount, NULL));
-    return cuStreamSynchronize(NULL);
-}
-
-CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
-{
-    TRY(cuMemcpyDtoHAsync_v2(dstHost, srcDevice, ByteCount, NULL));
-    return cuStreamSynchronize(NULL);
-}
-
 struct CUevent_st {
     CUcontext context;
-    bool recorded;
+    bool recorded;   /* in the whole context */
+    CUstream stream; /* or in this */
 };
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
@@ -235,8 +219,35 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
     return hCtx->fault ? hCtx->fault : break_captures(hCtx);
 }
 
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    ENTER();
+    TRY(stream_resolve(&hStream));
+    require(hEvent->context == context_home(hStream->context), "the event is another context's");
+    hEvent->recorded = false;
+    hEvent->stream = hStream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy_v2(CUevent hEvent)
+{
+    ENTER();
+    memory_delete(hEvent->context, hEvent);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    CUresult result = cuEventQuery(hEvent);
+
+    require(result != CUDA_ERROR_NOT_READY, "this would wait for ever");
+    return result;
+}
+
 CUresult cuEventQuery(CUevent hEvent)
 {
     ENTER();
+    if (!hEvent->recorded && hEvent->stream)
+        return cuStreamQuery(hEvent->stream);
     return hEvent->recorded ? context_drain(hEvent->context) : CUDA_SUCCESS;
 }

@@ -1,0 +1,1 @@
+warpbee_module(memory wb_driver)
