@@ -1,12 +1,12 @@
 /* Combining versions of map memory. Both hosts and GPUs are little-endian. */
-#include "abi/map.h"
+#include "abi/map_merge.h"
 
 #include <string.h>
 
 #include "abi/map_bytes.h"
 #include "base/util.h"
 
-enum { CELL_BYTES = 4, WORD_BYTES = 8, CHUNK_BYTES = 128 };
+enum { CELL_BYTES = 4, WORD_BYTES = 8, CHUNK_BYTES = 128, STRETCH_BYTES = 1024 };
 
 static uint64_t load_field(const uint8_t *place, size_t size)
 {
@@ -101,25 +101,66 @@ static uint64_t merge_field(enum map_cell cell, uint64_t initial, uint64_t chang
     }
 }
 
-static void merge_value(const struct map *map, size_t start, const uint8_t *context, uint8_t *total,
-                        bool *overwritten)
+static void merge_value(const struct map *map, const uint8_t *before, const uint8_t *after,
+                        uint8_t *total, bool *overwritten)
 {
     size_t size;
 
-    for (uint32_t offset = 0; offset < map->value_size; offset += size) {
+    for (uint32_t at = 0; at < map->value_size; at += size) {
+        enum map_cell cell = cell_at(map, at);
+
+        size = min_u64(field_size(cell), map->value_size - at);
+        uint64_t initial = before ? load_field(before + at, size) : 0;
+        uint64_t changed = load_field(after + at, size), merged = load_field(total + at, size);
+
+        if (changed == initial)
+            continue;
+        merged =
+            merged == initial ? changed : merge_field(cell, initial, changed, merged, overwritten);
+        memcpy(total + at, &merged, size);
+    }
+}
+
+static bool bytes_match(const uint8_t *bytes, const uint8_t *or_zeroes, size_t size)
+{
+    return or_zeroes ? !memcmp(bytes, or_zeroes, size) : bytes_are_zero(bytes, size);
+}
+
+/* Most stretches are changed by one side at most, and need no look at their fields. */
+bool map_merge_values(const struct map *map, const uint8_t *before, const uint8_t *after,
+                      uint8_t *total, size_t size)
+{
+    size_t stretch = round_up(STRETCH_BYTES, map->value_size);
+    bool overwritten = false;
+
+    for (size_t start = 0; start < size; start += stretch) {
+        size_t length = min_u64(stretch, size - start);
+        const uint8_t *initial = before ? before + start : NULL;
+
+        if (bytes_match(after + start, initial, length))
+            continue;
+        if (bytes_match(total + start, initial, length)) {
+            memcpy(total + start, after + start, length);
+            continue;
+        }
+        for (size_t at = start; at < start + length; at += map->value_size)
+            merge_value(map, before ? before + at : NULL, after + at, total + at, &overwritten);
+    }
+    return overwritten;
+}
+
+void map_subtract_values(const struct map *map, const uint8_t *amounts, uint8_t *values,
+                         size_t start, size_t end)
+{
+    size_t size;
+
+    for (size_t at = start - start % map->value_size; at < end; at += size) {
+        uint32_t offset = at % map->value_size;
         enum map_cell cell = cell_at(map, offset);
-        size_t at = start + offset;
 
         size = min_u64(field_size(cell), map->value_size - offset);
-        uint64_t initial = map->initial ? load_field(map->initial + at, size) : 0;
-        uint64_t changed = load_field(context + at, size);
-
-        if (changed != initial) {
-            uint64_t merged =
-                merge_field(cell, initial, changed, load_field(total + at, size), overwritten);
-
-            memcpy(total + at, &merged, size);
-        }
+        if ((cell == CELL_ADD32 || cell == CELL_ADD64) && at >= start && at + size <= end)
+            add_to_field(values + at, size, -load_field(amounts + at, size));
     }
 }
 
@@ -130,11 +171,9 @@ uint64_t map_set_merge(const struct map_set *set, const uint8_t *context, uint8_
     for (uint32_t i = 0; i < set->count; i++) {
         const struct map *map = &set->maps[i];
         uint32_t offset = map->layout.offset;
-        bool overwritten = false;
 
-        for (size_t start = 0; start < map_bytes(map); start += map->value_size)
-            merge_value(map, start, context + offset, total + offset, &overwritten);
-        overwritten_maps |= (uint64_t)overwritten << i;
+        if (map_merge_values(map, map->initial, context + offset, total + offset, map_bytes(map)))
+            overwritten_maps |= UINT64_C(1) << i;
     }
     return overwritten_maps;
 }

@@ -20,6 +20,13 @@ struct map_table {
 struct map_table *map_tables_from_memory(const struct map_set *set, const uint8_t *primary,
                                          struct arena *arena);
 
+/* Gives each table its part of the table of losses. */
+void map_tables_add_losses(const struct map_set *set, struct map_table *tables);
+
+/* Empty entries in the arena. False when memory runs out. */
+bool map_entries_allocate(const struct map *map, uint32_t capacity, struct arena *arena,
+                          struct map_entries *out);
+
 /* Copies entries into the arena. False when memory runs out. */
 bool map_table_from_entries(const struct map_entries *entries, struct arena *arena,
                             struct map_table *out);

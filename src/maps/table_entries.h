@@ -43,6 +43,12 @@ uint32_t map_entries_count(const struct map_entries *entries);
 /* Of a hash map: the first entry in use from this number on, or ENTRIES_NONE. */
 int64_t map_entries_next(const struct map_entries *entries, int64_t from);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): number is a declarator. */
+#define map_entries_for_each(number, entries)                                   \
+    for (int64_t number = map_entries_next(entries, 0); number != ENTRIES_NONE; \
+         number = map_entries_next(entries, number + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* Replaces the content. False if some keys found no room. */
 bool map_entries_copy(const struct map_entries *to, const struct map_entries *from);
 

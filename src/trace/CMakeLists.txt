@@ -1,1 +1,1 @@
-warpbee_module(trace wb_abi wb_driver wb_splice)
+warpbee_module(trace wb_abi wb_maps wb_driver wb_splice)

@@ -11,18 +11,11 @@
 #include <sys/types.h>
 
 #include "maps/table.h"
+#include "memory/path.h"
 #include "trace/client.h"
 
 /* Linux's flags for an update. */
 enum { ACCESS_ANY, ACCESS_NOEXIST, ACCESS_EXIST };
-
-/* In order of cost. With several contexts, the dearest that was used. */
-enum access_path {
-    ACCESS_HOST_MEMORY, /* the map is there, or no context has it now */
-    ACCESS_SNAPSHOT,
-    ACCESS_GDRCOPY,
-    ACCESS_DRIVER_COPY,
-};
 
 struct running_trace {
     pid_t pid; /* of warpbee, or of the loader */
@@ -45,12 +38,12 @@ void trace_access_close(struct trace_access *access);
 /* The plan with its maps and description, the host range and the event queues. */
 const struct trace_client *trace_access_client(const struct trace_access *access);
 
-/* Whether agents may use GDRCopy for this handle, and up to what size of value; 0 is any size. */
-void trace_access_set_gdrcopy(struct trace_access *access, bool enabled, uint64_t max_key_bytes);
+/* For the reads that agents make for this handle. The default is from this process's environment.
+ */
+void trace_access_set_gdrcopy(struct trace_access *access, struct gdrcopy_policy policy);
 
-/* What served the last call that succeeded. */
-enum access_path trace_access_last_path(const struct trace_access *access);
-const char *access_path_name(enum access_path path);
+/* What served the last call that succeeded. PATH_HOST_MEMORY also if no context has the map. */
+enum read_path trace_access_last_path(const struct trace_access *access);
 
 /* These read the GPU's memory as it is now. */
 int trace_access_lookup(struct trace_access *access, uint32_t map, const void *key, void *value,
@@ -59,6 +52,10 @@ int trace_access_update(struct trace_access *access, uint32_t map, const void *k
                         const void *value, uint64_t flags, struct error *error);
 int trace_access_delete(struct trace_access *access, uint32_t map, const void *key,
                         struct error *error);
+
+/* Writes size bytes at an offset in an array's value, and leaves the rest to the probes. */
+int trace_access_update_part(struct trace_access *access, uint32_t map, uint32_t key, size_t offset,
+                             const void *bytes, size_t size, struct error *error);
 
 /* key is NULL for the first; -ENOENT after the last. A walk sees the keys that a hash map had when
  * it began, less those deleted through this handle. */

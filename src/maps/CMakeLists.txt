@@ -1,0 +1,1 @@
+warpbee_module(maps wb_abi)
