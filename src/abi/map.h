@@ -4,7 +4,8 @@
  *   up to primary_bytes  the maps on the device, of which each GPU context has its own
  *   up to total_bytes    the copies per SM and struct map_header, on the device too
  *
- * The rings follow on the device, in ring_bytes with offsets of their own. */
+ * The rings follow on the device at total_bytes, in ring_bytes with offsets of their own.
+ * A probe's slot holds the address that offset 0 would have if the device held all of it. */
 #pragma once
 
 #include <stdbool.h>
@@ -56,6 +57,9 @@ enum {
     MAP_MAX_COPIES = 256,
     MAP_PAGE_BYTES = 64 << 10, /* a multiple of every host's page size */
 };
+
+/* All rings together. Back ends count on some room below 2^32. */
+#define MAP_RINGS_LIMIT (UINT32_C(4032) << 20)
 
 /* How probes write a 4-byte cell of a value, and so how two versions of it combine. */
 enum map_cell {
@@ -194,11 +198,17 @@ static inline uint64_t map_bytes(const struct map *map)
     return map_entry_bytes(map) * map->max_entries;
 }
 
+/* For the back ends on the CPU, which keep everything in one piece. */
+static inline uint64_t map_set_image_bytes(const struct map_set *set)
+{
+    return (uint64_t)set->total_bytes + set->ring_bytes;
+}
+
 /* Appends the map for losses if any map can lose something, and the ring for text if prints.
  * set->maps must have room for MAX_MAPS. */
 void map_set_add_own(struct map_set *set, bool prints);
 
-/* Places the maps. Refuses types that cannot run yet and sets over MAP_MEMORY_LIMIT.
+/* Places the maps. Refuses unknown types and sets over MAP_MEMORY_LIMIT or MAP_RINGS_LIMIT.
  * primary_bytes is never 0, so that map memory has an address even without maps. */
 int map_set_lay_out(struct map_set *set, struct error *error);
 

@@ -7,36 +7,116 @@
 /* A cache line of the GPU, so that no two maps or copies share one. */
 enum { MAP_ALIGNMENT = 128 };
 
-static const char *describe_unsupported_type(uint32_t type)
+enum { PRINT_RING_BYTES = 4 << 20 };
+
+static bool can_lose(const struct map *map)
 {
-    switch (type) {
-    case MAP_HASH:
-    case MAP_GPU_HASH:
-        return "hash maps";
-    case MAP_GPU_THREAD_ARRAY:
-    case MAP_HOST_THREAD_ARRAY:
-        return "arrays per thread";
-    case MAP_GPU_KERNEL_ARRAY:
-        return "arrays shared with Linux";
-    case MAP_HOST_ARRAY:
-        return "arrays in host memory";
-    case MAP_GPU_RING:
-        return "event rings";
+    return map_kind_of(map->type) != KIND_ARRAY;
+}
+
+void map_set_add_own(struct map_set *set, bool prints)
+{
+    static const uint8_t counters[sizeof(struct map_losses) / 4] = {CELL_ADD64, CELL_ADD64,
+                                                                    CELL_ADD64, CELL_ADD64};
+    bool loses = false;
+
+    if (prints)
+        set->maps[set->count++] = (struct map){.name = "printk",
+                                               .type = MAP_RINGBUF,
+                                               .max_entries = PRINT_RING_BYTES,
+                                               .role = ROLE_PRINTS};
+    for (uint32_t i = 0; i < set->count; i++)
+        loses |= can_lose(&set->maps[i]);
+    if (!loses)
+        return;
+    set->maps[set->count] = (struct map){.name = "losses",
+                                         .type = MAP_HOST_ARRAY,
+                                         .key_size = sizeof(uint32_t),
+                                         .value_size = sizeof(struct map_losses),
+                                         .max_entries = set->count,
+                                         .role = ROLE_LOSSES,
+                                         .cells = counters};
+    set->count++;
+}
+
+struct map_sizes {
+    uint64_t value_count, index_bytes, ring_bytes;
+};
+
+static int measure_array(const struct map *map, struct map_sizes *sizes, struct error *error)
+{
+    bool per_thread = map_kind_of(map->type) == KIND_THREAD_ARRAY;
+
+    sizes->value_count = (uint64_t)map->max_entries * (per_thread ? map->thread_count : 1);
+    if (!sizes->value_count || !map->value_size)
+        return error_set(error, EINVAL, "map '%s' is empty", map->name);
+    return 0;
+}
+
+static int measure(const struct map *map, struct map_sizes *sizes, struct error *error)
+{
+    switch (map_kind_of(map->type)) {
+    case KIND_ARRAY:
+    case KIND_THREAD_ARRAY:
+        return measure_array(map, sizes, error);
     default:
-        return "maps of this type";
+        return error_set(error, ENOTSUP, "map '%s' has type %u, which is not supported", map->name,
+                         map->type);
     }
 }
 
-static int check_runnable(const struct map *map, struct error *error)
+static int place_ring(struct map_set *set, struct map *map, uint64_t bytes, struct error *error)
 {
-    if (map->type != MAP_ARRAY && map->type != MAP_GPU_ARRAY)
-        return error_set(error, ENOTSUP,
-                         "map '%s' has type %u: %s are not supported yet; use an array (type 2 or "
-                         "1503)",
-                         map->name, map->type, describe_unsupported_type(map->type));
-    if (!map_bytes(map))
-        return error_set(error, EINVAL, "map '%s' is empty", map->name);
+    if (!range_fits(set->ring_bytes, bytes, MAP_RINGS_LIMIT))
+        return error_set(error, E2BIG, "ring '%s' takes the rings past the limit of %u MiB",
+                         map->name, MAP_RINGS_LIMIT >> 20);
+    map->layout = (struct map_layout){.ring_offset = set->ring_bytes,
+                                      .ring_bytes = round_up(bytes, MAP_ALIGNMENT)};
+    set->ring_bytes += map->layout.ring_bytes;
     return 0;
+}
+
+static int place_values(struct map_set *set, struct map *map, const struct map_sizes *sizes,
+                        struct error *error)
+{
+    /* The Linux array's own pages are mapped over these. */
+    uint32_t alignment = map->type == MAP_GPU_KERNEL_ARRAY ? MAP_PAGE_BYTES : MAP_ALIGNMENT;
+    uint64_t offset = round_up(set->primary_bytes, alignment);
+    uint64_t bytes = min_u64(sizes->value_count, UINT32_MAX) * map->value_size;
+
+    if (!range_fits(offset, bytes, MAP_MEMORY_LIMIT) ||
+        !range_fits(round_up(offset + bytes, alignment), sizes->index_bytes, MAP_MEMORY_LIMIT))
+        return error_set(error, E2BIG, "map '%s' takes the maps past the limit of %d MiB",
+                         map->name, MAP_MEMORY_LIMIT >> 20);
+    map->layout = (struct map_layout){
+        .offset = offset,
+        .copies = map->wants_copies || map->role == ROLE_LOSSES ? MAP_MAX_COPIES : 0,
+        .copy_stride = round_up(bytes, MAP_ALIGNMENT),
+        .value_count = sizes->value_count,
+        .index_bytes = round_up(sizes->index_bytes, MAP_ALIGNMENT),
+    };
+    offset = round_up(offset + bytes, alignment);
+    map->layout.index_offset = sizes->index_bytes ? offset : 0;
+    set->primary_bytes = offset + map->layout.index_bytes;
+    return 0;
+}
+
+static int place_maps(struct map_set *set, bool in_host_memory, struct error *error)
+{
+    int status = 0;
+
+    for (struct map *map = set->maps; !status && map < set->maps + set->count; map++) {
+        struct map_sizes sizes = {0};
+
+        if (map_is_in_host_memory(map) != in_host_memory)
+            continue;
+        status = measure(map, &sizes, error);
+        if (!status)
+            status = map_kind_of(map->type) == KIND_RING
+                         ? place_ring(set, map, sizes.ring_bytes, error)
+                         : place_values(set, map, &sizes, error);
+    }
+    return status;
 }
 
 static uint64_t copies_bytes(const struct map_layout *layout)
@@ -48,20 +128,21 @@ static uint64_t copies_bytes(const struct map_layout *layout)
 static void halve_copies_until_they_fit(struct map_set *set)
 {
     for (;;) {
-        struct map_layout *largest = NULL;
+        struct map *largest = NULL;
         uint64_t total = 0;
 
-        for (uint32_t i = 0; i < set->count; i++) {
-            struct map_layout *layout = &set->maps[i].layout;
-
-            total += copies_bytes(layout);
-            if (!largest || copies_bytes(layout) > copies_bytes(largest))
-                largest = layout;
+        for (struct map *map = set->maps; map < set->maps + set->count; map++) {
+            total += copies_bytes(&map->layout);
+            if (map->role != ROLE_LOSSES &&
+                (!largest || copies_bytes(&map->layout) > copies_bytes(&largest->layout)))
+                largest = map;
         }
         if (!largest || total <= MAP_COPIES_LIMIT)
             return;
-        /* A single copy is as contended as the map itself. */
-        largest->copies = largest->copies > 2 ? largest->copies / 2 : 0;
+        largest->layout.copies /= 2;
+        /* A single copy is as contended as the map itself, and only spares a trip to the host. */
+        if (largest->layout.copies == 1 && !map_is_in_host_memory(largest))
+            largest->layout.copies = 0;
     }
 }
 
@@ -81,29 +162,22 @@ static void place_copies(struct map_set *set)
 
 int map_set_lay_out(struct map_set *set, struct error *error)
 {
-    uint64_t end = 0;
-
     if (set->count > MAX_MAPS)
         return error_set(error, E2BIG, "%u maps; the limit is %d", set->count, MAX_MAPS);
-    for (uint32_t i = 0; i < set->count; i++) {
-        struct map *map = &set->maps[i];
-        int status = check_runnable(map, error);
+    *set = (struct map_set){.maps = set->maps, .count = set->count};
 
-        if (status)
-            return status;
-        if (!range_fits(end, map_bytes(map), MAP_MEMORY_LIMIT))
-            return error_set(error, E2BIG, "map '%s' takes the maps past the limit of %d MiB",
-                             map->name, MAP_MEMORY_LIMIT >> 20);
-        map->layout = (struct map_layout){
-            .offset = end,
-            .copies = map->wants_copies ? MAP_MAX_COPIES : 0,
-            .copy_stride = round_up(map_bytes(map), MAP_ALIGNMENT),
-        };
-        end += map->layout.copy_stride;
-    }
-    set->primary_bytes = max_u64(end, MAP_ALIGNMENT);
+    int status = place_maps(set, true, error);
+    if (status)
+        return status;
+    set->primary_bytes = set->host_bytes = round_up(set->primary_bytes, MAP_PAGE_BYTES);
+    status = place_maps(set, false, error);
+    if (status)
+        return status;
+    set->primary_bytes = max_u64(set->primary_bytes, MAP_ALIGNMENT);
     halve_copies_until_they_fit(set);
     place_copies(set);
+    set->header_offset = set->total_bytes;
+    set->total_bytes += round_up(sizeof(struct map_header), MAP_ALIGNMENT);
     return 0;
 }
 

@@ -21,7 +21,7 @@ int cpu_run_ir(const struct exec_job *job, uint8_t *values, struct error *error)
     for (uint64_t number = 0; !status && number < count; number++) {
         struct warp warp = grid_warp(&job->launch, number);
 
-        status = ir_interpret(job->program, &warp, memory, job->maps->total_bytes, error);
+        status = ir_interpret(job->program, &warp, job->maps, memory, error);
     }
     if (!status && job->maps->total_bytes)
         map_set_fold_copies(job->maps, memory, values);

@@ -13,7 +13,14 @@ void ir_builder_free(struct ir_builder *builder)
 
 void ir_start_run(struct ir_builder *builder)
 {
-    builder->run_start = builder->insns.count;
+    builder->run_start = builder->lanes_start = builder->insns.count;
+}
+
+void ir_forget_since(struct ir_builder *builder, uint32_t first_insn)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(builder->recent); i++)
+        if (builder->recent[i] > first_insn)
+            builder->recent[i] = 0;
 }
 
 struct ir_operand ir_new_value(struct ir_builder *builder, uint32_t bound)
@@ -62,7 +69,7 @@ struct ir_operand ir_compute(struct ir_builder *builder, struct ir_insn insn)
 
     uint32_t *recent =
         &builder->recent[hash_bytes(HASH_SEED, &insn, sizeof insn) % ARRAY_COUNT(builder->recent)];
-    if (*recent > builder->run_start &&
+    if (*recent > (ir_op_is_pure(insn.op) ? builder->run_start : builder->lanes_start) &&
         computes_the_same(&builder->insns.items[*recent - 1], &insn))
         return ir_value(builder->insns.items[*recent - 1].dst[0]);
 

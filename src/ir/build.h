@@ -21,6 +21,7 @@ struct ir_builder {
     uint32_t label_count;
     uint32_t appended;    /* to any list */
     uint32_t run_start;   /* results from before it are not reused */
+    uint32_t lanes_start; /* nor are those across lanes from before this */
     uint32_t recent[512]; /* instructions by hash */
     bool literal;         /* see struct ir_options */
     bool out_of_room;     /* out of memory, or past IR_MAX_INSNS; sticks */
@@ -36,6 +37,9 @@ void ir_builder_free(struct ir_builder *builder);
 
 /* Starts a run that other lanes may execute than the last one. */
 void ir_start_run(struct ir_builder *builder);
+
+/* Results from this instruction on are not reused. */
+void ir_forget_since(struct ir_builder *builder, uint32_t first_insn);
 
 struct ir_operand ir_new_value(struct ir_builder *builder, uint32_t bound);
 struct ir_value_facts ir_facts(const struct ir_builder *builder, struct ir_operand operand);

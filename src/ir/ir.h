@@ -37,6 +37,7 @@ enum ir_op {
     IR_BALLOT,  /* the enabled lanes */
     IR_MATCH,   /* the enabled lanes with the same a */
     IR_SHUFFLE, /* a as lane b has it; undefined if that lane is not enabled */
+    IR_ENABLED, /* written in all lanes: 1 in those that are enabled, else 0 */
 
     /* In order. Memory operands are named by enum ir_memory_source. */
     IR_TIMER, /* dst[1]:dst[0] */
@@ -80,6 +81,7 @@ enum ir_space {
     IR_PARAMETERS, /* loads of 4 bytes only */
     IR_HOST,       /* the offsets of map memory that lie in host memory */
     IR_RINGS,      /* offsets use all 32 bits */
+    IR_SPACES,
 };
 
 /* The detail of a load. A cached one may give any value that the place has held since the launch
@@ -90,7 +92,11 @@ enum ir_load { IR_FRESH, IR_CACHED };
 /* The detail of a fence: for whom the lane's accesses before it come before those after it. */
 enum ir_fence { IR_FOR_SYSTEM, IR_FOR_DEVICE };
 
-/* The address is the first source plus offset, modulo 2^32, and is a multiple of size. */
+/* The detail of IR_JUMP_IF_NONE, which may be dropped if it skips little. */
+enum ir_jump { IR_IF_IT_PAYS, IR_ALWAYS_PAYS };
+
+/* The address is the first source plus offset, modulo 2^32, and is a multiple of size.
+ * A store outside IR_LOCAL may be of 16 bytes, from the four sources that begin at IR_DATA_LOW. */
 enum ir_memory_source {
     IR_ADDRESS,
     IR_UNLESS, /* lanes where this is not 0 skip the access; their result is undefined */

@@ -155,6 +155,8 @@ bool blocks_linearise(const block_list *blocks, struct lowering *lowering, struc
         .value_count = builder->values.count + 1,
         .label_count = builder->label_count,
         .local_bytes = lowering->local_end - lowering->local_start,
+        .host_base_at = lowering->maps->header_offset + offsetof(struct map_header, host_base),
+        .rings_at = lowering->maps->total_bytes,
     };
     free(state.entrances);
     vec_free(&state.loops);

@@ -44,20 +44,50 @@ struct ir_wide lower_load(struct lowering *lowering, struct place place, unsigne
 void lower_store(struct lowering *lowering, struct place place, unsigned size,
                  struct ir_wide value);
 
-/* The same place for the lanes whose pointer is in the given space only. */
-struct place lower_place_in(struct lowering *lowering, struct place place, enum address_space space,
-                            struct pointer_facts *facts);
+static inline enum ir_space lower_space_of(const struct map *map)
+{
+    if (map_kind_of(map->type) == KIND_RING)
+        return IR_RINGS;
+    return map_is_in_host_memory(map) ? IR_HOST : IR_MAPS;
+}
+
+/* For a place that is in one space only. */
+enum ir_space lower_space_at(const struct lowering *lowering, struct place place);
+
+/* A place for just the lanes whose pointer leads to one space. */
+struct place_part {
+    enum ir_space space;
+    struct pointer_facts facts;
+    struct place place;
+    struct ir_operand elsewhere; /* not 0 in the other lanes */
+};
+
+struct place_parts {
+    struct place_part items[IR_SPACES];
+    unsigned count;
+};
+
+/* in_copies are the maps for which the address has been moved to a copy, on the device. */
+void lower_split(struct lowering *lowering, struct place place, uint64_t in_copies,
+                 struct place_parts *parts);
+/* Combines what one part gave with what the parts before it gave. */
+struct ir_wide lower_join_part(struct lowering *lowering, const struct place_parts *parts,
+                               unsigned index, struct ir_wide from_part, struct ir_wide so_far);
 
 /* Emits one aligned access and returns what it read. Its sources must hold the data. */
 struct ir_wide lower_access(struct lowering *lowering, struct ir_insn access,
                             struct ir_operand address, bool result_used);
 
+/* The same place in this SM's copy of the map, if it has copies. Those are always in IR_MAPS. */
+struct ir_operand lower_in_copy(struct ir_builder *builder, const struct map_layout *layout,
+                                struct ir_operand address);
+
 /* Returns the old value. */
 struct ir_wide lower_atomic(struct lowering *lowering, const struct verified_step *step,
                             struct place place);
 
-/* Whether the helper can run yet. */
-bool lower_knows_helper(uint32_t helper);
+/* Whether the call can run on the GPU. */
+bool lower_knows_helper(const struct map_set *maps, const struct verified_step *step);
 /* The most bytes of stack that a helper's pointer argument covers; 0 if it is no pointer. */
 uint32_t lower_helper_span(const struct lowering *lowering, const struct verified_step *step,
                            unsigned index);

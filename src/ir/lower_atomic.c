@@ -31,8 +31,8 @@ static struct ir_wide update_stack(struct lowering *lowering, const struct atomi
     return old;
 }
 
-static struct ir_operand in_copy(struct ir_builder *builder, const struct map_layout *layout,
-                                 struct ir_operand address)
+struct ir_operand lower_in_copy(struct ir_builder *builder, const struct map_layout *layout,
+                                struct ir_operand address)
 {
     if (!layout->copies)
         return address;
@@ -46,16 +46,15 @@ static struct ir_operand in_copy(struct ir_builder *builder, const struct map_la
 }
 
 /* clang merges the adds of two branches into one, so the address may have to tell the map. */
-static struct ir_operand in_copy_of_sm(struct lowering *lowering, const struct verified_step *step,
+static struct ir_operand in_copy_of_sm(struct lowering *lowering, uint64_t maps,
                                        struct ir_operand address)
 {
     struct ir_builder *builder = &lowering->builder;
-    uint64_t maps = step->per_sm ? step->pointers[0].maps : 0;
     struct ir_operand chosen = address;
 
     for (uint64_t rest = maps; rest; rest &= rest - 1) {
         const struct map *map = &lowering->maps->maps[__builtin_ctzll(rest)];
-        struct ir_operand moved = in_copy(builder, &map->layout, address);
+        struct ir_operand moved = lower_in_copy(builder, &map->layout, address);
         struct ir_operand within = ir_with(builder, IR_SUB, address, map->layout.offset);
 
         chosen = rest == maps
@@ -66,20 +65,46 @@ static struct ir_operand in_copy_of_sm(struct lowering *lowering, const struct v
     return chosen;
 }
 
+static uint64_t maps_with_copies(const struct lowering *lowering, uint64_t maps)
+{
+    for (uint64_t rest = maps; rest; rest &= rest - 1)
+        if (!lowering->maps->maps[__builtin_ctzll(rest)].layout.copies)
+            maps &= ~(rest & -rest);
+    return maps;
+}
+
 static struct ir_wide update_map(struct lowering *lowering, const struct atomic *atomic,
-                                 struct place place, struct ir_wide data)
+                                 const struct place_part *part)
 {
     const struct verified_step *step = atomic->step;
-    struct ir_insn access = {IR_ATOMIC, .detail = step->insn.atomic, .space = IR_MAPS,
-                             .size = step->insn.size};
+    struct ir_insn access = {IR_ATOMIC, step->insn.atomic, part->space, .size = step->insn.size};
 
-    access.src[IR_UNLESS] = place.unless;
-    access.src[IR_DATA_LOW] = data.low;
-    access.src[IR_DATA_HIGH] = data.high;
+    access.src[IR_UNLESS] = part->place.unless;
+    access.src[IR_DATA_LOW] = atomic->data.low;
+    access.src[IR_DATA_HIGH] = atomic->data.high;
     access.src[IR_EXPECTED_LOW] = atomic->expected.low;
     access.src[IR_EXPECTED_HIGH] = atomic->expected.high;
-    return lower_access(lowering, access, in_copy_of_sm(lowering, step, place.address.low),
-                        step->result_used);
+    return lower_access(lowering, access, part->place.address.low, step->result_used);
+}
+
+static struct ir_wide update(struct lowering *lowering, const struct atomic *atomic,
+                             struct place place)
+{
+    uint64_t sharded = atomic->step->per_sm ? place.facts->maps : 0;
+    struct place_parts parts;
+    struct ir_wide old = {0};
+
+    place.address.low = in_copy_of_sm(lowering, sharded, place.address.low);
+    lower_split(lowering, place, maps_with_copies(lowering, sharded), &parts);
+    for (unsigned i = 0; i < parts.count; i++) {
+        const struct place_part *part = &parts.items[i];
+
+        old = lower_join_part(lowering, &parts, i,
+                              part->space == IR_LOCAL ? update_stack(lowering, atomic, part->place)
+                                                      : update_map(lowering, atomic, part),
+                              old);
+    }
+    return old;
 }
 
 static struct ir_wide shuffle(struct ir_builder *builder, struct ir_wide value,
@@ -138,9 +163,21 @@ static struct ir_wide add_once_a_warp(struct lowering *lowering, const struct at
     }
     place.unless = ir_binary(builder, IR_AND, peers, ir_special(builder, IR_LANES_ABOVE, 0));
 
-    struct ir_wide old = update_map(lowering, atomic, place, total);
+    struct atomic for_all = *atomic;
+    for_all.data = total;
+
+    struct ir_wide old = update(lowering, &for_all, place);
     old = shuffle(builder, old, ir_unary(builder, IR_HIGHEST_BIT, peers));
     return ir_arithmetic(builder, EBPF_ADD, atomic->wide, old, before);
+}
+
+/* The stack and the rings have offsets of their own, and neither is contended. */
+static bool offset_tells_place(const struct lowering *lowering, const struct pointer_facts *facts)
+{
+    for (uint64_t rest = facts->maps; rest; rest &= rest - 1)
+        if (lower_space_of(&lowering->maps->maps[__builtin_ctzll(rest)]) == IR_RINGS)
+            return false;
+    return !facts->stack;
 }
 
 struct ir_wide lower_atomic(struct lowering *lowering, const struct verified_step *step,
@@ -152,20 +189,10 @@ struct ir_wide lower_atomic(struct lowering *lowering, const struct verified_ste
         .data = ir_truncate(builder, lower_get(lowering, step, step->insn.src), step->insn.size),
         .wide = step->insn.size == 8,
     };
-    struct pointer_facts facts;
 
     if (step->insn.atomic == EBPF_ATOMIC_CMPXCHG)
         atomic.expected = lower_get(lowering, step, 0);
-    if (!place.facts->maps)
-        return update_stack(lowering, &atomic, place);
-    if (!place.facts->stack)
-        return step->combine ? add_once_a_warp(lowering, &atomic, place)
-                             : update_map(lowering, &atomic, place, atomic.data);
-
-    struct ir_wide on_stack =
-        update_stack(lowering, &atomic, lower_place_in(lowering, place, SPACE_STACK, &facts));
-    struct ir_wide in_map = update_map(
-        lowering, &atomic, lower_place_in(lowering, place, SPACE_MAPS, &facts), atomic.data);
-    return ir_select_wide(builder, ir_test(place.address.high, IR_EQ, ir_constant(SPACE_STACK)),
-                          on_stack, in_map);
+    return step->combine && offset_tells_place(lowering, place.facts)
+               ? add_once_a_warp(lowering, &atomic, place)
+               : update(lowering, &atomic, place);
 }

@@ -1,135 +1,9 @@
-/* Helpers, inlined for their map. */
+/* Which code each helper becomes, and the helpers that are only a few operations. */
 #include "abi/helper.h"
 #include "base/util.h"
-#include "ir/lower.h"
+#include "ir/lower_call.h"
 
-enum { KEY_BYTES = 4, UPDATE_IF_NEW = 1, LAST_UPDATE_FLAG = 2 };
-/* Arguments, counted from 0 for r1. */
-enum { MAP_ARGUMENT, KEY_ARGUMENT, VALUE_ARGUMENT, FLAGS_ARGUMENT };
-
-/* A call, and for a map helper, one of the maps that it may name. */
-struct call {
-    struct lowering *lowering;
-    struct ir_builder *builder;
-    const struct verified_step *step;
-    const struct map *map;
-    struct ir_operand other_map; /* not 0 in lanes that name another */
-    uint32_t detail;
-};
-
-static struct ir_wide argument(const struct call *call, unsigned index)
-{
-    return lower_get(call->lowering, call->step, index + 1);
-}
-
-static struct place pointee(const struct call *call, unsigned index)
-{
-    return (struct place){&call->step->pointers[index], argument(call, index),
-                          .unless = call->other_map};
-}
-
-static struct ir_operand load_key(const struct call *call)
-{
-    return lower_load(call->lowering, pointee(call, KEY_ARGUMENT), KEY_BYTES).low;
-}
-
-static struct ir_test key_exists(const struct call *call, struct ir_operand key)
-{
-    return ir_test(key, IR_LT, ir_constant(call->map->max_entries));
-}
-
-static struct ir_wide value_address(const struct call *call, struct ir_operand key)
-{
-    struct ir_operand offset = ir_with(call->builder, IR_MUL, key, call->map->value_size);
-
-    return (struct ir_wide){ir_with(call->builder, IR_ADD, offset, call->map->layout.offset),
-                            ir_constant(SPACE_MAPS)};
-}
-
-static struct ir_wide array_lookup(const struct call *call)
-{
-    struct ir_operand key = load_key(call);
-
-    return ir_select_wide(call->builder, key_exists(call, key), value_address(call, key),
-                          ir_wide_constant(0));
-}
-
-static void copy_bytes(struct lowering *lowering, struct place to, struct place from, uint32_t size)
-{
-    while (size) {
-        unsigned piece = to.facts->alignment;
-
-        while (piece > size)
-            piece /= 2;
-        lower_store(lowering, to, piece, lower_load(lowering, from, piece));
-        to.skip += piece;
-        from.skip += piece;
-        size -= piece;
-    }
-}
-
-/* For values too large to come from the stack. */
-static void copy_in_a_loop(struct lowering *lowering, struct place to, struct place from,
-                           uint32_t size)
-{
-    enum { ROUND_BYTES = 64 };
-    struct ir_builder *builder = &lowering->builder;
-    struct pointer_facts source = {.maps = from.facts->maps, .alignment = from.facts->alignment};
-    struct ir_operand carried = ir_new_value(builder, UINT32_MAX),
-                      done = ir_new_value(builder, UINT32_MAX);
-    uint32_t label = builder->label_count++, whole = size - size % ROUND_BYTES;
-
-    from.facts = &source;
-    struct place round_to = to, round_from = from;
-
-    ir_emit(builder, (struct ir_insn){IR_MOV, .dst = {carried.bits}});
-    ir_emit(builder, (struct ir_insn){IR_LABEL, .offset = label});
-    ir_emit(builder, (struct ir_insn){IR_MOV, .dst = {done.bits}, .src = {carried}});
-    round_to.address.low = ir_binary(builder, IR_ADD, to.address.low, done);
-    round_from.address.low = ir_binary(builder, IR_ADD, from.address.low, done);
-    copy_bytes(lowering, round_to, round_from, ROUND_BYTES);
-    ir_emit(builder, (struct ir_insn){IR_ADD, .dst = {carried.bits},
-                                      .src = {done, ir_constant(ROUND_BYTES)}});
-
-    struct ir_operand finished =
-        ir_or_where(builder, to.unless, ir_test(done, IR_EQ, ir_constant(whole - ROUND_BYTES)));
-    ir_emit(builder, (struct ir_insn){IR_JUMP_IF_ANY, .offset = label, .src = {finished}});
-    to.skip = from.skip = whole;
-    copy_bytes(lowering, to, from, size - whole);
-}
-
-static struct ir_wide array_update(const struct call *call)
-{
-    struct ir_builder *builder = call->builder;
-    struct ir_operand key = load_key(call);
-    struct ir_wide flags = argument(call, FLAGS_ARGUMENT);
-    struct ir_test only_new = ir_test(flags.low, IR_EQ, ir_constant(UPDATE_IF_NEW));
-    struct ir_test bad_flags =
-        ir_compare(builder, EBPF_GT, true, flags, ir_wide_constant(LAST_UPDATE_FLAG));
-    struct ir_operand failure = ir_select(builder, only_new, ir_constant(-EEXIST), ir_constant(0));
-
-    failure = ir_select(builder, key_exists(call, key), failure, ir_constant(-E2BIG));
-    failure = ir_select(builder, bad_flags, ir_constant(-EINVAL), failure);
-
-    struct pointer_facts value = {
-        .maps = UINT64_C(1) << (call->map - call->lowering->maps->maps),
-        .alignment = map_value_alignment(call->map),
-    };
-    struct place to = {&value, value_address(call, key),
-                       .unless = ir_binary(builder, IR_OR, failure, call->other_map)};
-    struct place from = pointee(call, VALUE_ARGUMENT);
-
-    from.unless = to.unless;
-    (call->map->value_size > EBPF_FRAME_BYTES ? copy_in_a_loop : copy_bytes)(
-        call->lowering, to, from, call->map->value_size);
-    return ir_sign_extend(builder, ir_widen(failure), 4);
-}
-
-static struct ir_wide array_delete(const struct call *call)
-{
-    (void)call;
-    return ir_wide_constant(-EINVAL);
-}
+typedef struct ir_wide call_lowering(const struct call *call);
 
 static struct ir_wide timer(const struct call *call)
 {
@@ -143,7 +17,7 @@ static struct ir_wide timer(const struct call *call)
 static struct ir_wide triple(const struct call *call)
 {
     for (unsigned axis = 0; axis < 3; axis++)
-        lower_store(call->lowering, pointee(call, axis), 8,
+        lower_store(call->lowering, call_pointee(call, axis), 8,
                     ir_widen(ir_special(call->builder, call->detail, axis)));
     return ir_wide_constant(0);
 }
@@ -159,79 +33,53 @@ static struct ir_wide effect(const struct call *call)
     return ir_wide_constant(0);
 }
 
-/* Offsets and sizes are patched in for each kernel, so a computed index chooses among them all. */
-static struct ir_operand about_kernel_arg(const struct call *call, enum ir_special which)
+static struct ir_wide pid_tgid(const struct call *call)
 {
-    struct ir_operand index = argument(call, 0).low, chosen = ir_constant(0);
-    uint32_t last = min_u64(ir_facts(call->builder, index).bound, MAX_KERNEL_ARGS - 1);
-
-    for (uint32_t i = index.is_value ? 0 : index.bits; i <= last; i++)
-        chosen = ir_select(call->builder, ir_test(index, IR_EQ, ir_constant(i)),
-                           ir_special(call->builder, which, i), chosen);
-    return chosen;
+    return lower_read_header(call->lowering, offsetof(struct map_header, pid_tgid), 8, IR_CACHED);
 }
 
-static struct ir_wide kernel_arg_size(const struct call *call)
+static struct ir_wide device_ordinal(const struct call *call)
 {
-    return ir_widen(about_kernel_arg(call, IR_ARG_SIZE));
+    return lower_read_header(call->lowering, offsetof(struct map_header, device_ordinal), 4,
+                             IR_CACHED);
 }
 
-/* The low bits of a word; any count from 32 up keeps them all. */
-static struct ir_operand keep_bits(struct ir_builder *builder, struct ir_operand word,
-                                   struct ir_operand count)
-{
-    struct ir_operand dropped = ir_binary(builder, IR_SHL, ir_constant(UINT32_MAX), count);
-
-    return ir_binary(builder, IR_AND, word, ir_with(builder, IR_XOR, dropped, UINT32_MAX));
-}
-
-static struct ir_operand subtract_down_to_zero(struct ir_builder *builder, struct ir_operand a,
-                                               struct ir_operand b)
-{
-    return ir_select(builder, ir_test(a, IR_GT, b), ir_binary(builder, IR_SUB, a, b),
-                     ir_constant(0));
-}
-
-/* Eight bytes at any alignment lie in three words; only those that the argument touches are read.
- */
-static struct ir_wide kernel_arg(const struct call *call)
+/* With its lowest bit set, 0 gives 0 like 1. */
+static struct ir_wide log2_of(const struct call *call)
 {
     struct ir_builder *builder = call->builder;
-    struct ir_operand offset = argument(call, 1).low, words[3];
-    struct ir_operand bytes =
-        subtract_down_to_zero(builder, about_kernel_arg(call, IR_ARG_SIZE), offset);
-    struct ir_operand start =
-        ir_binary(builder, IR_ADD, about_kernel_arg(call, IR_ARG_OFFSET), offset);
-    struct ir_operand skew = ir_with(builder, IR_AND, start, 3),
-                      aligned = ir_with(builder, IR_AND, start, ~3u);
-    struct ir_operand span = ir_binary(builder, IR_ADD, bytes, skew);
+    struct ir_wide number = call_argument(call, 0);
+    struct ir_test small = ir_test(number.high, IR_EQ, ir_constant(0));
+    struct ir_wide word_and_base = ir_select_wide(builder, small, ir_widen(number.low),
+                                                  (struct ir_wide){number.high, ir_constant(32)});
+    struct ir_operand bit =
+        ir_unary(builder, IR_HIGHEST_BIT, ir_with(builder, IR_OR, word_and_base.low, 1));
 
-    for (unsigned i = 0; i < 3; i++) {
-        struct ir_insn load = {IR_LOAD, .space = IR_PARAMETERS, .size = 4, .offset = 4 * i};
+    return ir_widen(ir_binary(builder, IR_ADD, bit, word_and_base.high));
+}
 
-        load.src[IR_UNLESS] = ir_or_where(builder, ir_constant(0),
-                                          ir_test(i ? span : bytes, IR_LE, ir_constant(4 * i)));
-        words[i] = lower_access(call->lowering, load, aligned, true).low;
-    }
-    struct ir_operand shift = ir_with(builder, IR_MUL, skew, 8),
-                      bits = ir_with(builder, IR_MUL, bytes, 8);
-    struct ir_operand high_bits = subtract_down_to_zero(builder, bits, ir_constant(32));
-    struct ir_operand low =
-        keep_bits(builder, ir_ternary(builder, IR_SHR_LOW, words[0], words[1], shift), bits);
+/* Lookup, update and delete. */
+static call_lowering *const by_map_kind[KIND_RING + 1] = {
+    [KIND_ARRAY] = lower_array,
+    [KIND_THREAD_ARRAY] = lower_array,
+};
 
-    return (struct ir_wide){
-        low,
-        keep_bits(builder, ir_ternary(builder, IR_SHR_LOW, words[1], words[2], shift), high_bits)};
+static struct ir_wide map_operation(const struct call *call)
+{
+    return by_map_kind[map_kind_of(call->map->type)](call);
 }
 
 static const struct inlined_helper {
     enum helper_id id;
     uint32_t detail;
-    struct ir_wide (*lower)(const struct call *call);
+    call_lowering *lower;
 } helpers[] = {
-    {HELPER_MAP_LOOKUP, 0, array_lookup},
-    {HELPER_MAP_UPDATE, 0, array_update},
-    {HELPER_MAP_DELETE, 0, array_delete},
+    {HELPER_MAP_LOOKUP, 0, map_operation},
+    {HELPER_MAP_UPDATE, 0, map_operation},
+    {HELPER_MAP_DELETE, 0, map_operation},
+    {HELPER_PID_TGID, 0, pid_tgid},
+    {HELPER_DEVICE_ORDINAL, 0, device_ordinal},
+    {HELPER_LOG2, 0, log2_of},
     {HELPER_KTIME_NS, 0, timer},
     {HELPER_GLOBAL_TIMER, 0, timer},
     {HELPER_BLOCK_INDEX, IR_BLOCK_INDEX, triple},
@@ -244,8 +92,8 @@ static const struct inlined_helper {
     {HELPER_WARP_ID, IR_WARP_SLOT, single},
     {HELPER_LANE_ID, IR_LANE, single},
     {HELPER_KERNEL_ID, IR_KERNEL_ID, single},
-    {HELPER_KERNEL_ARG, 0, kernel_arg},
-    {HELPER_KERNEL_ARG_SIZE, 0, kernel_arg_size},
+    {HELPER_KERNEL_ARG, 0, lower_kernel_arg},
+    {HELPER_KERNEL_ARG_SIZE, 0, lower_kernel_arg_size},
 };
 
 static const struct inlined_helper *find_helper(uint32_t id)
@@ -256,45 +104,66 @@ static const struct inlined_helper *find_helper(uint32_t id)
     return NULL;
 }
 
-bool lower_knows_helper(uint32_t helper)
+bool lower_knows_helper(const struct map_set *maps, const struct verified_step *step)
 {
-    return find_helper(helper);
+    const struct inlined_helper *helper = find_helper(step->helper);
+
+    for (uint64_t rest = step->helper_maps; helper && rest; rest &= rest - 1)
+        if (helper->lower == map_operation &&
+            !by_map_kind[map_kind_of(maps->maps[__builtin_ctzll(rest)].type)])
+            return false;
+    return helper;
 }
 
 uint32_t lower_helper_span(const struct lowering *lowering, const struct verified_step *step,
                            unsigned index)
 {
+    enum helper_arg kind = helper_find(step->helper)->args[index];
     uint32_t span = 0;
 
-    if (!step->helper_maps)
-        return find_helper(step->helper)->lower == triple && index < 3 ? 8 : 0;
-    if (index == KEY_ARGUMENT)
-        return KEY_BYTES;
-    for (uint32_t i = 0;
-         step->helper == HELPER_MAP_UPDATE && index == VALUE_ARGUMENT && i < lowering->maps->count;
-         i++)
-        if (step->helper_maps >> i & 1 && lowering->maps->maps[i].value_size <= EBPF_FRAME_BYTES)
-            span = max_u64(span, lowering->maps->maps[i].value_size);
+    if (kind == ARG_OUT_U64)
+        return sizeof(uint64_t);
+    if (kind != ARG_KEY && kind != ARG_VALUE)
+        return EBPF_FRAME_BYTES - step->pointers[index].stack_max % EBPF_FRAME_BYTES;
+    for (uint64_t rest = step->helper_maps; rest; rest &= rest - 1) {
+        const struct map *map = &lowering->maps->maps[__builtin_ctzll(rest)];
+        uint32_t size = kind == ARG_KEY ? map->key_size : map->value_size;
+
+        span = max_u64(span, size <= EBPF_FRAME_BYTES ? size : 0);
+    }
     return span;
+}
+
+static struct ir_wide for_each_map(call_lowering *lower, struct call *call)
+{
+    struct ir_builder *builder = call->builder;
+    bool second = call->step->helper == HELPER_PERF_EVENT_OUTPUT;
+    struct ir_operand named = call_argument(call, second).low;
+    struct ir_variable low = ir_variable(builder, ir_constant(0));
+    struct ir_variable high = ir_variable(builder, ir_constant(0));
+
+    for (uint64_t rest = call->step->helper_maps; rest; rest &= rest - 1) {
+        unsigned index = __builtin_ctzll(rest);
+        struct ir_branch branch = ir_if(builder, ir_test(named, IR_EQ, ir_constant(index)));
+
+        call->map = &call->lowering->maps->maps[index];
+        struct ir_wide result = lower(call);
+        ir_assign(builder, low, result.low);
+        ir_assign(builder, high, result.high);
+        ir_end_if(builder, &branch);
+    }
+    struct ir_operand result_low = ir_read(builder, low);
+    return (struct ir_wide){result_low, ir_read(builder, high)};
 }
 
 struct ir_wide lower_helper(struct lowering *lowering, const struct verified_step *step)
 {
     const struct inlined_helper *helper = find_helper(step->helper);
     struct call call = {lowering, &lowering->builder, step, .detail = helper->detail};
-    struct ir_wide result = ir_wide_constant(0);
 
-    if (!step->helper_maps)
-        return helper->lower(&call);
-    for (uint64_t rest = step->helper_maps; rest; rest &= rest - 1) {
-        unsigned index = __builtin_ctzll(rest);
-
-        call.map = &lowering->maps->maps[index];
-        if (!is_power_of_two(step->helper_maps))
-            call.other_map =
-                ir_with(call.builder, IR_XOR, argument(&call, MAP_ARGUMENT).low, index);
-        result = ir_select_wide(call.builder, ir_test(call.other_map, IR_EQ, ir_constant(0)),
-                                helper->lower(&call), result);
-    }
-    return result;
+    if (step->helper_maps && !is_power_of_two(step->helper_maps))
+        return for_each_map(helper->lower, &call);
+    if (step->helper_maps)
+        call.map = &lowering->maps->maps[__builtin_ctzll(step->helper_maps)];
+    return helper->lower(&call);
 }

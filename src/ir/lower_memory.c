@@ -68,18 +68,6 @@ struct ir_wide lower_access(struct lowering *lowering, struct ir_insn access,
     return result;
 }
 
-struct place lower_place_in(struct lowering *lowering, struct place place, enum address_space space,
-                            struct pointer_facts *facts)
-{
-    *facts = *place.facts;
-    facts->stack = space == SPACE_STACK;
-    facts->maps = facts->stack ? 0 : facts->maps;
-    place.facts = facts;
-    place.unless = ir_or_where(&lowering->builder, place.unless,
-                               ir_test(place.address.high, IR_NE, ir_constant(space)));
-    return place;
-}
-
 /* The variable that holds a piece of the stack, or NULL if the piece is in memory. */
 static struct ir_operand *stack_word(struct lowering *lowering, struct place place)
 {
@@ -99,11 +87,11 @@ static struct ir_wide access_memory(struct lowering *lowering, enum ir_op op, st
                                     unsigned size, struct ir_wide value)
 {
     const struct pointer_facts *facts = place.facts;
-    struct ir_insn access = {op, .space = IR_MAPS, .size = size, .offset = place.skip};
+    struct ir_insn access = {op, .space = lower_space_at(lowering, place), .size = size,
+                             .offset = place.skip};
     struct ir_operand address = place.address.low;
 
     if (facts->stack) {
-        access.space = IR_LOCAL;
         access.offset -= lowering->local_start;
         if (facts->stack_min == facts->stack_max)
             address = ir_constant(facts->stack_min);
@@ -234,30 +222,23 @@ static void store_in_one_space(struct lowering *lowering, struct place place, un
 
 struct ir_wide lower_load(struct lowering *lowering, struct place place, unsigned size)
 {
-    struct pointer_facts facts;
+    struct place_parts parts;
+    struct ir_wide value = {0};
 
     if (place.facts->context)
         return load_context(lowering, place, size);
-    if (!place.facts->stack || !place.facts->maps)
-        return load_in_one_space(lowering, place, size);
-
-    struct ir_wide from_stack =
-        load_in_one_space(lowering, lower_place_in(lowering, place, SPACE_STACK, &facts), size);
-    struct ir_wide from_map =
-        load_in_one_space(lowering, lower_place_in(lowering, place, SPACE_MAPS, &facts), size);
-    return ir_select_wide(&lowering->builder,
-                          ir_test(place.address.high, IR_EQ, ir_constant(SPACE_STACK)), from_stack,
-                          from_map);
+    lower_split(lowering, place, 0, &parts);
+    for (unsigned i = 0; i < parts.count; i++)
+        value = lower_join_part(lowering, &parts, i,
+                                load_in_one_space(lowering, parts.items[i].place, size), value);
+    return value;
 }
 
 void lower_store(struct lowering *lowering, struct place place, unsigned size, struct ir_wide value)
 {
-    struct pointer_facts facts;
+    struct place_parts parts;
 
-    if (place.facts->stack && place.facts->maps) {
-        store_in_one_space(lowering, lower_place_in(lowering, place, SPACE_STACK, &facts), size,
-                           value);
-        place = lower_place_in(lowering, place, SPACE_MAPS, &facts);
-    }
-    store_in_one_space(lowering, place, size, value);
+    lower_split(lowering, place, 0, &parts);
+    for (unsigned i = 0; i < parts.count; i++)
+        store_in_one_space(lowering, parts.items[i].place, size, value);
 }

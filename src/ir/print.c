@@ -29,6 +29,7 @@ static const struct {
     [IR_BALLOT] = {"ballot", 0, false},
     [IR_MATCH] = {"match", 1, false},
     [IR_SHUFFLE] = {"shuffle", 2, false},
+    [IR_ENABLED] = {"enabled", 0, false},
     [IR_TIMER] = {"timer", 0, false},
     [IR_LOAD] = {"load", 2, false},
     [IR_STORE] = {"store", 4, false},
@@ -45,7 +46,7 @@ static const struct {
 
 static const char *const conditions[] = {"eq", "ne",  "lt",  "ge",  "gt",
                                          "le", "slt", "sge", "sgt", "sle"};
-static const char *const spaces[] = {"maps", "local", "parameters"};
+static const char *const spaces[] = {"maps", "local", "parameters", "host", "rings"};
 static const char *const atomics[] = {"add", "or", "and", "xor", "xchg", "cmpxchg"};
 static const char *const specials[] = {
     "lane",        "lanes_below", "lanes_above", "warp_slot", "sm",         "thread_index",
@@ -62,13 +63,15 @@ static void print_insn(const struct ir_insn *insn, FILE *out)
         fprintf(out, ".%s", conditions[insn->detail]);
     if (insn->op == IR_ATOMIC)
         fprintf(out, ".%s", atomics[insn->detail]);
+    if (insn->detail && (insn->op == IR_LOAD || insn->op == IR_FENCE))
+        fputs(insn->op == IR_LOAD ? ".cached" : ".device", out);
     if (insn->op == IR_SPECIAL)
         fprintf(out, ".%s.%u", specials[insn->detail], insn->offset);
     if (insn->size)
         fprintf(out, ".%u %s%+d", insn->size, spaces[insn->space], (int32_t)insn->offset);
     if (insn->op >= IR_LABEL)
         fprintf(out, " L%u", insn->offset);
-    for (unsigned i = 0; i < ops[insn->op].sources; i++)
+    for (unsigned i = 0; i < (insn->size == 16 ? IR_SOURCES : ops[insn->op].sources); i++)
         fprintf(out, insn->src[i].is_value ? " v%u" : " %#x", insn->src[i].bits);
     fputc('\n', out);
 }

@@ -81,7 +81,7 @@ static bool skips_enough(const struct pruning *pruning, uint32_t jump)
     for (uint32_t at = jump + 1; insns[at].op != IR_LABEL || insns[at].offset != insns[jump].offset;
          at++)
         cost += insns[at].op == IR_FENCE ? WORTH_SKIPPING : pruning->nodes[at].needed;
-    return cost >= WORTH_SKIPPING;
+    return cost >= (insns[jump].detail == IR_ALWAYS_PAYS ? 1 : WORTH_SKIPPING);
 }
 
 static void remove_the_rest(struct pruning *pruning, bool *label_used)

@@ -450,6 +450,11 @@ static void select_jump(struct selection *selection, const struct ir_insn *insn)
 static void select_ordered(struct selection *selection, const struct ir_insn *insn)
 {
     switch (insn->op) {
+    case IR_ENABLED:
+        emit(selection, (struct sass_insn){SASS_SEL, .dst = home(selection, insn->dst[0]),
+                                           .src = {ZERO, sass_immediate(1)},
+                                           .predicate_in = sass_not(selection->enabled)});
+        break;
     case IR_TIMER:
         emit(selection, (struct sass_insn){SASS_CS2R, .guard = write_guard(selection, insn->dst[0]),
                                            .dst = sass_whole(home(selection, insn->dst[0])),

@@ -54,8 +54,8 @@ static void maps_and_copies_never_overlap(void **state)
             assert_int_equal(layout->copies_offset, end);
             end += layout->copies * layout->copy_stride;
         }
-        assert_int_equal(set.total_bytes, end);
-        assert_true(set.total_bytes - set.primary_bytes <= MAP_COPIES_LIMIT);
+        assert_int_equal(set.header_offset, end);
+        assert_true(set.header_offset - set.primary_bytes <= MAP_COPIES_LIMIT);
     }
 }
 
@@ -80,9 +80,9 @@ static void refuses_what_cannot_run(void **state)
     assert_int_equal(map_set_lay_out(&set, &error), -E2BIG);
     maps[0] = array(UINT32_MAX, UINT32_MAX, false);
     assert_int_equal(map_set_lay_out(&set, &error), -E2BIG);
-    maps[0].type = MAP_HASH;
+    maps[0].type = 3;
     assert_int_equal(map_set_lay_out(&set, &error), -ENOTSUP);
-    assert_non_null(strstr(error.text, "hash maps are not supported yet"));
+    assert_non_null(strstr(error.text, "type 3, which is not supported"));
 }
 
 static void folding_carries_in_wide_cells_only(void **state)
