@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "abi/hash.h"
 #include "base/util.h"
 
 /* A cache line of the GPU, so that no two maps or copies share one. */
@@ -53,12 +54,23 @@ static int measure_array(const struct map *map, struct map_sizes *sizes, struct 
     return 0;
 }
 
+static int measure_hash(const struct map *map, struct map_sizes *sizes, struct error *error)
+{
+    uint32_t value_count = 0, index_bytes = 0;
+    int status = hash_measure(map, &value_count, &index_bytes, error);
+
+    *sizes = (struct map_sizes){.value_count = value_count, .index_bytes = index_bytes};
+    return status;
+}
+
 static int measure(const struct map *map, struct map_sizes *sizes, struct error *error)
 {
     switch (map_kind_of(map->type)) {
     case KIND_ARRAY:
     case KIND_THREAD_ARRAY:
         return measure_array(map, sizes, error);
+    case KIND_HASH:
+        return measure_hash(map, sizes, error);
     default:
         return error_set(error, ENOTSUP, "map '%s' has type %u, which is not supported", map->name,
                          map->type);

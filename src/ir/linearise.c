@@ -138,6 +138,18 @@ static void emit_block(struct linearising *state, uint32_t index)
     close_loops(state, index);
 }
 
+static void emit_epilogue(struct linearising *state, struct lowering *lowering)
+{
+    const ir_insn_list *insns = &state->builder->insns;
+    size_t first = insns->count;
+
+    ir_start_run(state->builder);
+    lower_epilogue(lowering);
+    emit(state, (struct ir_insn){.op = IR_ENABLE_ALL});
+    if (insns->count > first)
+        append(state, &insns->items[first], insns->count - first);
+}
+
 bool blocks_linearise(const block_list *blocks, struct lowering *lowering, struct ir_program *out)
 {
     struct ir_builder *builder = &lowering->builder;
@@ -149,6 +161,7 @@ bool blocks_linearise(const block_list *blocks, struct lowering *lowering, struc
     choose_entrances(&state);
     for (uint32_t index = 0; index < blocks->count; index++)
         emit_block(&state, index);
+    emit_epilogue(&state, lowering);
     *out = (struct ir_program){
         .insns = state.insns.items,
         .insn_count = state.insns.count,

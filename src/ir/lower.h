@@ -92,3 +92,7 @@ bool lower_knows_helper(const struct map_set *maps, const struct verified_step *
 uint32_t lower_helper_span(const struct lowering *lowering, const struct verified_step *step,
                            unsigned index);
 struct ir_wide lower_helper(struct lowering *lowering, const struct verified_step *step);
+
+/* What helpers need done as the probe begins, and as the enabled lanes leave it. */
+void lower_prologue(struct lowering *lowering, const struct verified_program *program);
+void lower_epilogue(struct lowering *lowering);

@@ -33,6 +33,23 @@ static struct ir_wide effect(const struct call *call)
     return ir_wide_constant(0);
 }
 
+void lower_prologue(struct lowering *lowering, const struct verified_program *program)
+{
+    (void)lowering;
+    (void)program;
+}
+
+void lower_epilogue(struct lowering *lowering)
+{
+    (void)lowering;
+}
+
+static struct ir_wide end_thread(const struct call *call)
+{
+    lower_epilogue(call->lowering);
+    return effect(call);
+}
+
 static struct ir_wide pid_tgid(const struct call *call)
 {
     return lower_read_header(call->lowering, offsetof(struct map_header, pid_tgid), 8, IR_CACHED);
@@ -87,7 +104,7 @@ static const struct inlined_helper {
     {HELPER_THREAD_INDEX, IR_THREAD_INDEX, triple},
     {HELPER_GRID_SIZE, IR_GRID_SIZE, triple},
     {HELPER_FENCE, IR_FENCE, effect},
-    {HELPER_END_THREAD, IR_END_THREAD, effect},
+    {HELPER_END_THREAD, IR_END_THREAD, end_thread},
     {HELPER_SM_ID, IR_SM, single},
     {HELPER_WARP_ID, IR_WARP_SLOT, single},
     {HELPER_LANE_ID, IR_LANE, single},
