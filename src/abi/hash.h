@@ -138,7 +138,8 @@ uint32_t hash_count(const struct hash_view *view);
 
 /* Zero it to start. */
 struct hash_cursor {
-    uint32_t bucket, link, steps, visited;
+    bool started;
+    uint8_t last[HASH_MAX_KEY_BYTES];
 };
 
 /* Copies out the next key and returns the number of its value, or -ENOENT at the end. An image
