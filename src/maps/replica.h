@@ -45,7 +45,7 @@ int replica_read_bytes(struct replica *replica, uint64_t offset, void *to, size_
 int replica_write_bytes(struct replica *replica, uint64_t offset, const void *from, size_t size,
                         struct error *error);
 
-/* Writes all the initial values (primary_bytes, of which the host's part is skipped) anew. */
+/* Replaces the device's maps by those in primary_bytes of map memory, and zeroes all copies. */
 int replica_write_all(struct replica *replica, const uint8_t *primary, struct error *error);
 
 /* Fills primary_bytes with this context's maps, the copies summed. A map in host memory gets the
@@ -57,11 +57,16 @@ int replica_read_map(struct replica *replica, const struct map *map, uint8_t *pr
                      struct error *error);
 
 /* Serves an array, an array per thread or a hash map; the result is that of the transfer, and each
- * key has its own. A lookup sums the copies. An update stores the value less that sum, so no add of
- * a running kernel is lost. A lookup in an array in host memory gives the sum of the copies alone,
- * and other requests for host memory give -EINVAL. */
+ * key has its own. A lookup sums the copies, and zeroes the value of a key that is not there. An
+ * update zeroes the copies. Of an array in host memory, only the copies are read or zeroed. */
 int replica_serve(struct replica *replica, const struct map *map, const struct map_request *request,
                   struct error *error);
+
+/* For later lookups. GDRCopy serves only once gdrcopy_load (memory/gdrcopy.h) has run. */
+void replica_set_gdrcopy(struct replica *replica, struct gdrcopy_policy policy);
+
+/* Why GDRCopy failed when it was first needed, or "". */
+const char *replica_gdrcopy_obstacle(const struct replica *replica);
 
 /* What served the last read. */
 enum read_path replica_last_path(const struct replica *replica);

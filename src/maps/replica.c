@@ -1,0 +1,193 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "maps/replica_parts.h"
+
+static int register_host_range(struct replica *replica, uint8_t *host, cu_address *address,
+                               struct error *error)
+{
+    const struct driver *driver = replica->link.driver;
+    cu_result result = driver->host_register(host, replica->maps->host_bytes, CUDA_REGISTER_MAPPED);
+
+    if (!result) {
+        replica->registered = host;
+        result = driver->host_get_device_address(address, host, 0);
+    }
+    return driver_check(driver, result, "give the GPU the maps in host memory", error);
+}
+
+static int write_header(struct replica *replica, const struct replica_options *options,
+                        struct error *error)
+{
+    cu_address host_base = 0;
+    cu_device device = 0;
+    int status = driver_check(options->driver, options->driver->context_get_device(&device),
+                              "find the context's GPU", error);
+
+    if (!status && replica->maps->host_bytes)
+        status = register_host_range(replica, options->host, &host_base, error);
+    if (status)
+        return status;
+    struct map_header header = {
+        .host_base = host_base, .pid_tgid = options->pid_tgid, .device_ordinal = device};
+    return replica_write_bytes(replica, replica->maps->header_offset, &header, sizeof header,
+                               error);
+}
+
+static int begin_initial_values(struct replica *replica, struct error *error)
+{
+    const struct map_set *set = replica->maps;
+    struct link *link = &replica->link;
+    int status = link_zero(link, (struct link_rows){0, link->bytes, 1, 0}, error);
+
+    for (const struct map *map = set->maps; !status && map < set->maps + set->count; map++)
+        if (map->initial && !map_is_in_host_memory(map))
+            status = link_write(link, map->layout.offset - set->host_bytes, map->initial,
+                                map_bytes(map), error);
+    return status;
+}
+
+int replica_create(const struct replica_options *options, struct replica **out, struct error *error)
+{
+    const struct map_set *set = options->maps;
+    size_t device_bytes = set->total_bytes - set->host_bytes;
+    struct replica *replica = calloc(1, sizeof *replica);
+
+    if (!replica)
+        return error_no_memory(error);
+    replica->maps = set;
+    int status = link_open(&replica->link, options->driver, device_bytes + set->ring_bytes,
+                           device_bytes, error);
+    if (status && error)
+        error_format(error, "the maps cannot be allocated: %s", error->text);
+    replica->link.policy = options->gdrcopy;
+    if (!status)
+        status = begin_initial_values(replica, error);
+    if (!status)
+        status = write_header(replica, options, error);
+    if (status)
+        replica_abandon(replica);
+    else
+        *out = replica;
+    return status;
+}
+
+void replica_destroy(struct replica *replica)
+{
+    if (!replica)
+        return;
+    if (replica->registered)
+        replica->link.driver->host_unregister(replica->registered);
+    link_close(&replica->link);
+    free(replica);
+}
+
+void replica_abandon(struct replica *replica)
+{
+    if (replica)
+        link_abandon(&replica->link);
+    free(replica);
+}
+
+cu_address replica_address(const struct replica *replica)
+{
+    return replica->link.address - replica->maps->host_bytes;
+}
+
+int replica_read_bytes(struct replica *replica, uint64_t offset, void *to, size_t size,
+                       struct error *error)
+{
+    struct link *link = &replica->link;
+    uint64_t start = offset - replica->maps->host_bytes, end = start + size;
+
+    if (!range_fits(start, size, link->bytes))
+        return error_set(error, ERANGE, "a read lies outside the maps on the GPU");
+    for (uint64_t at = start & -(uint64_t)LINK_WORD_BYTES; at < end; at += link->staging_bytes) {
+        size_t width = min_u64(link->staging_bytes, round_up(end - at, LINK_WORD_BYTES));
+        uint64_t first = max_u64(at, start), last = min_u64(at + width, end);
+        int status = link_gather(link, &(struct link_rows){at, width, 1, 0}, 1, 0, error);
+
+        if (status)
+            return status;
+        memcpy((uint8_t *)to + (first - start), link->staging + (first - at), last - first);
+    }
+    return 0;
+}
+
+int replica_write_bytes(struct replica *replica, uint64_t offset, const void *from, size_t size,
+                        struct error *error)
+{
+    int status = link_write(&replica->link, offset - replica->maps->host_bytes, from, size, error);
+
+    return status ? status : link_finish(&replica->link, error);
+}
+
+int replica_write_all(struct replica *replica, const uint8_t *primary, struct error *error)
+{
+    const struct map_set *set = replica->maps;
+    int status = 0;
+
+    for (const struct map *map = set->maps; !status && map < set->maps + set->count; map++) {
+        const struct map_layout *layout = &map->layout;
+        struct link_rows copies = {layout->copies_offset - set->host_bytes,
+                                   (size_t)layout->copies * layout->copy_stride, 1, 0};
+
+        status = link_zero(&replica->link, copies, error);
+    }
+    return status ? status
+                  : replica_write_bytes(replica, set->host_bytes, primary + set->host_bytes,
+                                        set->primary_bytes - set->host_bytes, error);
+}
+
+/* The index goes first: a node that it names was filled before, so its value is at least as new. */
+int replica_read_map(struct replica *replica, const struct map *map, uint8_t *primary,
+                     struct error *error)
+{
+    const struct map_layout *layout = &map->layout;
+    int status = 0;
+
+    if (layout->index_bytes && map_is_in_host_memory(map))
+        memset(primary + layout->index_offset, 0, layout->index_bytes);
+    else if (layout->index_bytes)
+        status = replica_read_bytes(replica, layout->index_offset, primary + layout->index_offset,
+                                    layout->index_bytes, error);
+    if (status || !map_bytes(map))
+        return status;
+    return replica_read_values(replica, map, 0, map_bytes(map), false, primary + layout->offset,
+                               error);
+}
+
+int replica_read_all(struct replica *replica, uint8_t *primary, struct error *error)
+{
+    int status = 0;
+
+    for (uint32_t i = 0; !status && i < replica->maps->count; i++)
+        status = replica_read_map(replica, &replica->maps->maps[i], primary, error);
+    return status;
+}
+
+int replica_serve(struct replica *replica, const struct map *map, const struct map_request *request,
+                  struct error *error)
+{
+    enum map_kind kind = map_kind_of(map->type);
+
+    if (kind == KIND_ARRAY || kind == KIND_THREAD_ARRAY)
+        return replica_serve_array(replica, map, request, error);
+    return error_set(error, EINVAL, "map '%s' has no keys on the GPU", map->name);
+}
+
+void replica_set_gdrcopy(struct replica *replica, struct gdrcopy_policy policy)
+{
+    replica->link.policy = policy;
+}
+
+const char *replica_gdrcopy_obstacle(const struct replica *replica)
+{
+    return replica->link.gdrcopy_obstacle.text;
+}
+
+enum read_path replica_last_path(const struct replica *replica)
+{
+    return replica->link.last_path;
+}
