@@ -99,6 +99,8 @@ static struct ir_wide update(const struct call *call)
     struct pointer_facts value = {.maps = lower_map_bit(call->lowering, call->map),
                                   .alignment = map_value_alignment(call->map)};
 
+    if (call->map->value_size % 16 == 0)
+        value.alignment = 16;
     lower_copy(call->lowering, (struct place){&value, address_of(element), .unless = failure},
                call_pointee(call, VALUE_ARGUMENT), call->map->value_size);
     return ir_sign_extend(builder, ir_widen(failure), 4);

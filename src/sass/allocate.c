@@ -22,7 +22,13 @@ struct allocation {
 
 static unsigned width_of(const struct allocation *allocation, const struct lifetime *lifetime)
 {
-    return allocation->code->is_pair.items[lifetime->number] ? 2 : 1;
+    return allocation->code->widths.items[lifetime->number];
+}
+
+/* A quad lasts only from the moves that fill it to its store, so spilling it would gain nothing. */
+static bool must_stay(const struct allocation *allocation, const struct lifetime *lifetime)
+{
+    return lifetime->number >= allocation->first_reload || width_of(allocation, lifetime) == 4;
 }
 
 static const struct lifetime *holder_at(const struct allocation *allocation, unsigned reg,
@@ -50,7 +56,7 @@ static uint64_t rate_place(const struct allocation *allocation, const struct lif
     for (unsigned i = reg; i < reg + width; i++) {
         const struct lifetime *holder = holder_at(allocation, i, wanted->first);
 
-        if (holder && holder->number >= allocation->first_reload)
+        if (holder && must_stay(allocation, holder))
             return 0;
         if (holder)
             soonest_end = min_u64(soonest_end, holder->last);
@@ -58,9 +64,7 @@ static uint64_t rate_place(const struct allocation *allocation, const struct lif
             last_use = max_u64(last_use, min_u64(allocation->holders[i]->last, wanted->first));
     }
     if (soonest_end != UINT32_MAX)
-        return soonest_end > wanted->last || wanted->number >= allocation->first_reload
-                   ? soonest_end
-                   : 0;
+        return soonest_end > wanted->last || must_stay(allocation, wanted) ? soonest_end : 0;
 
     bool completes_pair = width == 1 && holder_at(allocation, reg ^ 1, wanted->first);
     bool rested = !last_use || wanted->first - last_use > 16;
@@ -142,7 +146,7 @@ static bool reroute(struct allocation *allocation, struct sass_operand *operand,
     access->size = operand->pair ? 8 : 4;
     access->src[0] = sass_register(SASS_STACK_POINTER);
 
-    struct sass_operand fresh = sass_new_virtual(allocation->code, operand->pair);
+    struct sass_operand fresh = sass_new_virtual(allocation->code, sass_width(*operand));
     *(access->op == SASS_LDL ? &access->dst : &access->src[1]) = fresh;
     fresh.negate = operand->negate;
     *operand = fresh;
@@ -176,7 +180,7 @@ static unsigned make_real(const struct allocation *allocation, struct sass_opera
     operand->kind = OPERAND_REGISTER;
     operand->number = allocation->placements.items[operand->number].reg + operand->part;
     operand->part = 0;
-    return operand->number + 1 + operand->pair;
+    return operand->number + sass_width(*operand);
 }
 
 static unsigned apply(struct allocation *allocation)
@@ -204,13 +208,13 @@ static unsigned apply(struct allocation *allocation)
 unsigned sass_allocate(struct sass_code *code, unsigned limit)
 {
     struct allocation allocation = {
-        .code = code, .limit = limit, .first_reload = code->is_pair.count};
+        .code = code, .limit = limit, .first_reload = code->widths.count};
     unsigned used = 0;
 
     while (!used && !code->out_of_memory) {
         allocation.placements.count = 0;
         if (!sass_find_lifetimes(code, &allocation.lifetimes) ||
-            !vec_extend(&allocation.placements, code->is_pair.count)) {
+            !vec_extend(&allocation.placements, code->widths.count)) {
             code->out_of_memory = true;
         } else if (scan(&allocation)) {
             used = apply(&allocation);

@@ -44,10 +44,13 @@
 
 enum {
     FORM_IMMEDIATE_B = 4,
+    ORDER_WEAK = 0,
     ORDER_STRONG_GPU = 7, /* past the L1 cache, which SMs do not keep coherent */
+    ORDER_STRONG_SYSTEM = 10,
     EVICT_NORMAL = 1,
     ATOMIC_TYPE_U64 = 2,
-    SCOPE_SYSTEM = 3,
+    FENCE_GPU = 2,
+    FENCE_SYSTEM = 3,
     CACHE_INVALIDATE_ALL = 4,
     UNIFORM_ZERO = 63,
     LONGEST_STALL_WITHOUT_YIELD = 11,
@@ -158,7 +161,7 @@ static void encode_arithmetic(struct sass_word *word, const struct sass_insn *in
 
 static unsigned unsigned_memory_type(unsigned size)
 {
-    return size == 8 ? 5 : size == 4 ? 4 : size == 2 ? 2 : 0;
+    return size == 16 ? 6 : size == 8 ? 5 : size == 4 ? 4 : size == 2 ? 2 : 0;
 }
 
 static void encode_queued(struct sass_word *word, const struct sass_insn *insn)
@@ -196,6 +199,9 @@ static void encode_queued(struct sass_word *word, const struct sass_insn *insn)
 
 static void encode_memory(struct sass_word *word, const struct sass_insn *insn)
 {
+    static const uint8_t orders[] = {[SCOPE_GPU] = ORDER_STRONG_GPU,
+                                     [SCOPE_SYSTEM] = ORDER_STRONG_SYSTEM,
+                                     [SCOPE_THREAD] = ORDER_WEAK};
     enum sass_op op = insn->op;
     bool load = op == SASS_LDG || op == SASS_LDL || op == SASS_LDS;
     bool fetch = op == SASS_ATOMG || op == SASS_ATOMG_CAS;
@@ -215,7 +221,7 @@ static void encode_memory(struct sass_word *word, const struct sass_insn *insn)
         sass_set(word, MEMORY_EVICTION, EVICT_NORMAL);
     if (atomic || op == SASS_LDG || op == SASS_STG) {
         sass_set(word, MEMORY_64_BIT_ADDRESS, 1);
-        sass_set(word, MEMORY_ORDER, ORDER_STRONG_GPU);
+        sass_set(word, MEMORY_ORDER, orders[insn->scope]);
     }
     if (fetch || op == SASS_LDG)
         sass_set(word, PREDICATE_OUT, SASS_ALWAYS);
@@ -242,7 +248,7 @@ static void encode_control(struct sass_word *word, const struct sass_insn *insn)
     if (insn->op == SASS_BRA || insn->op == SASS_EXIT)
         sass_set(word, SASS_PREDICATE_IN, SASS_ALWAYS);
     if (insn->op == SASS_MEMBAR)
-        sass_set(word, FENCE_SCOPE, SCOPE_SYSTEM);
+        sass_set(word, FENCE_SCOPE, insn->scope == SCOPE_SYSTEM ? FENCE_SYSTEM : FENCE_GPU);
     if (insn->op == SASS_CCTL) {
         sass_set(word, SOURCE_A, SASS_RZ);
         sass_set(word, CACHE_OP, CACHE_INVALIDATE_ALL);

@@ -44,16 +44,17 @@ void sass_emit(struct sass_code *code, struct sass_insn insn)
     code->out_of_memory |= !vec_push(&code->insns, insn);
 }
 
-struct sass_operand sass_new_virtual(struct sass_code *code, bool pair)
+struct sass_operand sass_new_virtual(struct sass_code *code, unsigned width)
 {
-    uint32_t number = code->is_pair.count;
+    uint32_t number = code->widths.count;
 
-    code->out_of_memory |= !vec_push(&code->is_pair, pair);
-    return (struct sass_operand){.kind = OPERAND_VIRTUAL, .number = number, .pair = pair};
+    code->out_of_memory |= !vec_push(&code->widths, width);
+    return (struct sass_operand){
+        .kind = OPERAND_VIRTUAL, .number = number, .pair = width == 2, .quad = width == 4};
 }
 
 void sass_code_free(struct sass_code *code)
 {
     vec_free(&code->insns);
-    vec_free(&code->is_pair);
+    vec_free(&code->widths);
 }

@@ -78,6 +78,8 @@ enum sass_special {
 enum sass_compare { COMPARE_LT = 1, COMPARE_EQ, COMPARE_LE, COMPARE_GT, COMPARE_NE, COMPARE_GE };
 enum sass_shift_type { SHIFT_S64, SHIFT_U64, SHIFT_S32, SHIFT_U32 };
 enum sass_atomic { ATOMIC_ADD = 0, ATOMIC_AND = 5, ATOMIC_OR, ATOMIC_XOR, ATOMIC_EXCHANGE };
+/* Whom a global access or a fence is coherent with. Within an SM, the L1 cache may serve a load. */
+enum sass_scope { SCOPE_GPU, SCOPE_SYSTEM, SCOPE_THREAD };
 /* LOP3's table is its function applied to these. */
 enum { LUT_A = 0xf0, LUT_B = 0xcc };
 
@@ -95,8 +97,9 @@ enum sass_operand_kind { OPERAND_ZERO, OPERAND_REGISTER, OPERAND_VIRTUAL, OPERAN
 struct sass_operand {
     uint32_t number; /* of the register, or the immediate's bits */
     uint8_t kind;    /* enum sass_operand_kind */
-    uint8_t part;    /* the word of a virtual pair */
+    uint8_t part;    /* the word of a virtual pair or quad */
     bool pair;       /* this register and the next; the first is even */
+    bool quad;       /* four, from a multiple of 4 */
     bool negate;     /* IADD3 only; inverts if extended */
 };
 
@@ -118,6 +121,7 @@ struct sass_insn {
     struct sass_predicate low_compare; /* an extended ISETP's result for the low words */
     uint8_t mode;                      /* table, special, compare, shift type, atomic or bank */
     uint8_t size;                      /* bytes accessed */
+    uint8_t scope;                     /* enum sass_scope */
     bool is_signed, extended, right, high;
     int32_t offset; /* of an access; a label's or a branch's label; when encoding, a distance */
     uint8_t patch, patch_arg;
@@ -126,7 +130,7 @@ struct sass_insn {
 
 struct sass_code {
     VEC(struct sass_insn) insns;
-    VEC(bool) is_pair; /* for each virtual register */
+    VEC(uint8_t) widths; /* of each virtual register */
     uint32_t label_count;
     uint32_t local_bytes;
     bool out_of_memory; /* sticks, so that passes check once at their end */
@@ -140,6 +144,11 @@ static inline struct sass_operand sass_register(unsigned number)
 static inline struct sass_operand sass_immediate(uint32_t bits)
 {
     return (struct sass_operand){.kind = OPERAND_IMMEDIATE, .number = bits};
+}
+
+static inline unsigned sass_width(struct sass_operand operand)
+{
+    return operand.quad ? 4 : operand.pair ? 2 : 1;
 }
 
 static inline struct sass_predicate sass_predicate(unsigned number)
@@ -161,6 +170,6 @@ static inline struct sass_insn sass_load_stack_pointer(void)
 }
 
 void sass_emit(struct sass_code *code, struct sass_insn insn);
-struct sass_operand sass_new_virtual(struct sass_code *code, bool pair);
+struct sass_operand sass_new_virtual(struct sass_code *code, unsigned width);
 void sass_code_free(struct sass_code *code);
 void sass_code_print(const struct sass_code *code, const char *title, FILE *out);

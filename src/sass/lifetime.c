@@ -82,7 +82,7 @@ bool sass_find_lifetimes(const struct sass_code *code, lifetime_list *out)
     const struct loop **innermost = find_loops(&arena, code);
 
     out->count = 0;
-    if (!innermost || !vec_extend(out, code->is_pair.count)) {
+    if (!innermost || !vec_extend(out, code->widths.count)) {
         arena_free(&arena);
         return false;
     }

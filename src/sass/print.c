@@ -9,10 +9,11 @@ static void print_operand(struct sass_operand operand, FILE *out)
     else if (operand.kind == OPERAND_IMMEDIATE)
         fprintf(out, "0x%x", operand.number);
     else
-        fprintf(out, "%c%u%s", operand.kind == OPERAND_VIRTUAL ? 'v' : 'R', operand.number,
-                operand.pair   ? ".64"
-                : operand.part ? ".high"
-                               : "");
+        fprintf(out, "%c%u", operand.kind == OPERAND_VIRTUAL ? 'v' : 'R', operand.number);
+    if (sass_width(operand) > 1)
+        fprintf(out, ".%u", 32 * sass_width(operand));
+    else if (operand.part)
+        fprintf(out, "[%u]", operand.part);
 }
 
 static void print_predicate(const char *role, struct sass_predicate predicate, FILE *out)
@@ -40,6 +41,8 @@ void sass_code_print(const struct sass_code *code, const char *title, FILE *out)
         print_predicate("low=", insn->low_compare, out);
         if (insn->mode)
             fprintf(out, " mode=0x%x", insn->mode);
+        if (insn->scope)
+            fputs(insn->scope == SCOPE_SYSTEM ? " system" : " cached", out);
         if (insn->offset || insn->op == SASS_BRA)
             fprintf(out, " offset=%d", insn->offset);
         if (insn->control.stall)

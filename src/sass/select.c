@@ -1,97 +1,14 @@
 /* Instruction selection. Lanes are enabled by a predicate, so the warp never diverges. */
 #include <string.h>
 
-#include "bpf/insn.h"
 #include "sass/compile.h"
 #include "sass/passes.h"
-#include "sass/values.h"
-
-enum { HAS_MAPS, ENABLED, FIRST_SCRATCH_PREDICATE, PREDICATES = 7 };
-enum { OFFSET_LIMIT = 1 << 23 };
-
-struct selection {
-    struct sass_code *code;
-    struct sass_value *values;
-    struct sass_operand maps;      /* the address of the map memory */
-    struct sass_predicate enabled; /* HAS_MAPS while all lanes are */
-    unsigned scratch_turn;
-};
-
-static const struct sass_operand ZERO;
-static const struct sass_predicate ALWAYS;
-
-static void emit(struct selection *selection, struct sass_insn insn)
-{
-    sass_emit(selection->code, insn);
-}
-
-static struct sass_predicate scratch_predicate(struct selection *selection)
-{
-    unsigned turn = selection->scratch_turn++ % (PREDICATES - FIRST_SCRATCH_PREDICATE);
-
-    return sass_predicate(FIRST_SCRATCH_PREDICATE + turn);
-}
+#include "sass/selection.h"
 
 static struct sass_operand negated(struct sass_operand operand)
 {
     operand.negate = true;
     return operand;
-}
-
-static struct sass_operand home(struct selection *selection, uint32_t number)
-{
-    struct sass_value *value = &selection->values[number];
-
-    if (number != IR_NO_VALUE && value->home.kind == OPERAND_ZERO)
-        value->home = sass_new_virtual(selection->code, false);
-    return value->home;
-}
-
-static struct sass_operand source(struct selection *selection, struct ir_operand operand)
-{
-    if (operand.is_value)
-        return home(selection, operand.bits);
-    return operand.bits ? sass_immediate(operand.bits) : ZERO;
-}
-
-static void move(struct selection *selection, struct sass_operand to, struct sass_operand from)
-{
-    emit(selection, (struct sass_insn){SASS_MOV, .dst = to, .src = {ZERO, from}});
-}
-
-static struct sass_operand in_register(struct selection *selection, struct ir_operand operand)
-{
-    struct sass_operand place = source(selection, operand);
-
-    if (place.kind != OPERAND_IMMEDIATE)
-        return place;
-    struct sass_operand temporary = sass_new_virtual(selection->code, false);
-    move(selection, temporary, place);
-    return temporary;
-}
-
-/* The data of an access: one register, or an aligned pair. */
-static struct sass_operand data(struct selection *selection, const struct ir_operand words[2],
-                                unsigned size)
-{
-    if (size < 8)
-        return in_register(selection, words[0]);
-
-    struct sass_operand parts[2] = {source(selection, words[0]), source(selection, words[1])};
-    struct sass_operand pair = ZERO;
-
-    if (words[0].is_value && words[1].is_value && parts[0].number == parts[1].number &&
-        parts[0].part < parts[1].part)
-        return sass_whole(parts[0]);
-    for (unsigned i = 0; i < 2; i++)
-        if (words[i].is_value && selection->values[words[i].bits].owns_pair)
-            pair = sass_whole(parts[i]);
-    if (pair.kind == OPERAND_ZERO)
-        pair = sass_new_virtual(selection->code, true);
-    for (unsigned i = 0; i < 2; i++)
-        if (!words[i].is_value || parts[i].number != pair.number)
-            move(selection, sass_half(pair, i), parts[i]);
-    return pair;
 }
 
 /* A value with one writer, outside loops, may be written in every lane, which spares it the long
@@ -103,8 +20,7 @@ static struct sass_predicate write_guard(const struct selection *selection, uint
     return value->writes == 1 && !value->in_loop ? ALWAYS : selection->enabled;
 }
 
-/* Sets result to (the condition holds for the operands && also). */
-static void compare(struct selection *selection, enum ir_condition condition,
+void select_compare(struct selection *selection, enum ir_condition condition,
                     const struct ir_operand operands[4], struct sass_predicate result,
                     struct sass_predicate also)
 {
@@ -204,7 +120,7 @@ static unsigned select_choices(struct selection *selection, const struct ir_insn
     struct sass_predicate holds = scratch_predicate(selection);
     const struct ir_insn *insn = first;
 
-    compare(selection, first->detail, first->src, holds, ALWAYS);
+    select_compare(selection, first->detail, first->src, holds, ALWAYS);
     do {
         bool swap = !insn->src[4].is_value && insn->src[5].is_value;
         struct sass_insn choice = {SASS_SEL, .predicate_in = swap ? sass_not(holds) : holds};
@@ -225,8 +141,8 @@ static struct sass_insn constant_load(unsigned bank, int32_t offset, enum sass_p
 
 static struct sass_insn warp_slot(struct selection *selection)
 {
-    struct sass_operand id = sass_new_virtual(selection->code, false);
-    struct sass_operand shifted = sass_new_virtual(selection->code, false);
+    struct sass_operand id = sass_new_virtual(selection->code, 1);
+    struct sass_operand shifted = sass_new_virtual(selection->code, 1);
 
     emit(selection, (struct sass_insn){SASS_S2R, .dst = id, .mode = SR_VIRTUAL_ID});
     emit(selection,
@@ -328,7 +244,7 @@ static void select_across_lanes(struct selection *selection, const struct ir_ins
     struct sass_predicate guard = write_guard(selection, insn->dst[0]);
     bool direct = !guard.named && insn->op != IR_MATCH;
     struct sass_operand raw =
-        direct ? home(selection, insn->dst[0]) : sass_new_virtual(selection->code, false);
+        direct ? home(selection, insn->dst[0]) : sass_new_virtual(selection->code, 1);
     struct sass_insn across = {SASS_VOTE, .dst = raw};
 
     if (insn->op == IR_SHUFFLE) {
@@ -340,7 +256,7 @@ static void select_across_lanes(struct selection *selection, const struct ir_ins
     }
     emit(selection, across);
     if (insn->op == IR_MATCH) {
-        struct sass_operand equal = sass_new_virtual(selection->code, false);
+        struct sass_operand equal = sass_new_virtual(selection->code, 1);
 
         emit(selection, (struct sass_insn){SASS_MATCH, .dst = equal,
                                            .src = {in_register(selection, insn->src[0])}});
@@ -351,95 +267,13 @@ static void select_across_lanes(struct selection *selection, const struct ir_ins
     }
 }
 
-static struct sass_operand add_to(struct selection *selection, struct sass_operand a,
-                                  struct sass_operand b)
-{
-    struct sass_operand sum = sass_new_virtual(selection->code, false);
-
-    emit(selection, (struct sass_insn){SASS_IADD3, .dst = sum, .src = {a, b}});
-    return sum;
-}
-
-static void set_address(struct selection *selection, const struct ir_insn *from,
-                        struct sass_insn *access)
-{
-    struct ir_operand address = from->src[IR_ADDRESS];
-    struct sass_operand index = address.is_value ? home(selection, address.bits) : ZERO;
-    uint32_t offset = from->offset + (address.is_value ? 0 : address.bits);
-
-    if (from->space == IR_LOCAL)
-        offset -= selection->code->local_bytes;
-    if (from->space == IR_PARAMETERS ? offset != 0 : offset + OFFSET_LIMIT >= 2 * OFFSET_LIMIT) {
-        index = add_to(selection, index, sass_immediate(offset));
-        offset = 0;
-    }
-    access->offset = (int32_t)offset;
-    if (from->space == IR_PARAMETERS) {
-        access->src[0] = index;
-    } else if (from->space == IR_LOCAL) {
-        struct sass_operand top = sass_register(SASS_STACK_POINTER);
-
-        access->src[0] = index.kind == OPERAND_ZERO ? top : add_to(selection, top, index);
-    } else if (index.kind == OPERAND_ZERO) {
-        access->src[0] = selection->maps;
-    } else {
-        /* Signed, since the index alone may point before the maps. */
-        access->src[0] = sass_new_virtual(selection->code, true);
-        emit(selection, (struct sass_insn){SASS_IMAD_WIDE, .dst = access->src[0], .is_signed = true,
-                                           .src = {index, sass_immediate(1), selection->maps}});
-    }
-}
-
-static void select_atomic(struct selection *selection, const struct ir_insn *insn,
-                          struct sass_insn *access)
-{
-    static const uint8_t modes[] = {
-        [EBPF_ATOMIC_ADD] = ATOMIC_ADD,       [EBPF_ATOMIC_OR] = ATOMIC_OR,
-        [EBPF_ATOMIC_AND] = ATOMIC_AND,       [EBPF_ATOMIC_XOR] = ATOMIC_XOR,
-        [EBPF_ATOMIC_XCHG] = ATOMIC_EXCHANGE,
-    };
-
-    if (insn->detail == EBPF_ATOMIC_CMPXCHG) {
-        access->op = SASS_ATOMG_CAS;
-        access->src[2] = access->src[1];
-        access->src[1] = data(selection, &insn->src[IR_EXPECTED_LOW], insn->size);
-        return;
-    }
-    access->mode = modes[insn->detail];
-    access->op = insn->dst[0] || insn->detail == EBPF_ATOMIC_XCHG ? SASS_ATOMG : SASS_REDG;
-}
-
-static void select_access(struct selection *selection, const struct ir_insn *insn)
-{
-    static const enum sass_op loads[] = {
-        [IR_MAPS] = SASS_LDG, [IR_LOCAL] = SASS_LDL, [IR_PARAMETERS] = SASS_LDC};
-    struct sass_insn access = {loads[insn->space], .guard = selection->enabled, .size = insn->size};
-
-    if (!ir_is(insn->src[IR_UNLESS], 0)) {
-        access.guard = scratch_predicate(selection);
-        compare(selection, IR_EQ, (struct ir_operand[4]){insn->src[IR_UNLESS]}, access.guard,
-                selection->enabled);
-    }
-    set_address(selection, insn, &access);
-    if (insn->dst[0])
-        access.dst = insn->size == 8 ? sass_whole(home(selection, insn->dst[0]))
-                                     : home(selection, insn->dst[0]);
-    if (insn->op != IR_LOAD)
-        access.src[1] = data(selection, &insn->src[IR_DATA_LOW], insn->size);
-    if (insn->op == IR_STORE)
-        access.op = insn->space == IR_MAPS ? SASS_STG : SASS_STL;
-    if (insn->op == IR_ATOMIC)
-        select_atomic(selection, insn, &access);
-    emit(selection, access);
-}
-
 static void select_jump(struct selection *selection, const struct ir_insn *insn)
 {
     struct sass_predicate any = scratch_predicate(selection), voters = selection->enabled;
 
     if (insn->op == IR_JUMP_IF_ANY && !ir_is(insn->src[0], 0)) {
         voters = scratch_predicate(selection);
-        compare(selection, IR_EQ, insn->src, voters, selection->enabled);
+        select_compare(selection, IR_EQ, insn->src, voters, selection->enabled);
     }
     emit(selection, (struct sass_insn){SASS_VOTE, .predicate_out = any, .predicate_in = voters});
     emit(selection,
@@ -462,7 +296,9 @@ static void select_ordered(struct selection *selection, const struct ir_insn *in
         break;
     case IR_FENCE:
         for (enum sass_op op = SASS_MEMBAR; op <= SASS_CCTL; op++)
-            emit(selection, (struct sass_insn){.op = op});
+            emit(selection,
+                 (struct sass_insn){op, .scope = insn->detail == IR_FOR_DEVICE ? SCOPE_GPU
+                                                                               : SCOPE_SYSTEM});
         break;
     case IR_END_THREAD:
         emit(selection, (struct sass_insn){SASS_EXIT, .guard = selection->enabled});
@@ -472,11 +308,12 @@ static void select_ordered(struct selection *selection, const struct ir_insn *in
         break;
     case IR_ENABLE:
     case IR_NARROW:
-        compare(selection, insn->detail, insn->src, sass_predicate(ENABLED),
-                insn->op == IR_NARROW ? selection->enabled : sass_predicate(HAS_MAPS));
+        select_compare(selection, insn->detail, insn->src, sass_predicate(ENABLED),
+                       insn->op == IR_NARROW ? selection->enabled : sass_predicate(HAS_MAPS));
         selection->enabled = sass_predicate(ENABLED);
         break;
     case IR_LABEL:
+        selection->recent.pair = ZERO;
         emit(selection, (struct sass_insn){SASS_LABEL, .offset = (int32_t)insn->offset});
         break;
     case IR_JUMP_IF_NONE:
@@ -513,7 +350,7 @@ static void find_maps(struct selection *selection)
 {
     struct sass_insn load = constant_load(SASS_SLOT_BANK, 0, PATCH_MAPS_SLOT);
 
-    load.dst = selection->maps = sass_new_virtual(selection->code, true);
+    load.dst = selection->maps = sass_new_virtual(selection->code, 2);
     load.size = 8;
     emit(selection, load);
     selection->enabled = sass_predicate(HAS_MAPS);
@@ -524,7 +361,7 @@ static void find_maps(struct selection *selection)
 
 void sass_select(const struct ir_program *program, struct sass_code *code)
 {
-    struct selection selection = {.code = code};
+    struct selection selection = {.program = program, .code = code};
 
     if (!program->insn_count)
         return;

@@ -22,7 +22,7 @@ static void read_predicate(struct footprint *footprint, struct sass_predicate pr
 
 static unsigned registers_in(struct sass_operand operand)
 {
-    return operand.kind == OPERAND_REGISTER ? 1 + operand.pair : 0;
+    return operand.kind == OPERAND_REGISTER ? sass_width(operand) : 0;
 }
 
 struct footprint sass_footprint(const struct sass_insn *insn)

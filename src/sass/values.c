@@ -43,7 +43,7 @@ static void place_data_in_pair(struct sass_code *code, struct sass_value *values
             at - value->written_at > PAIRING_DISTANCE)
             continue;
         if (pair.kind == OPERAND_ZERO)
-            pair = sass_new_virtual(code, true);
+            pair = sass_new_virtual(code, 2);
         value->home = sass_half(pair, i);
         value->owns_pair = true;
     }
@@ -56,7 +56,7 @@ static void place_pairs(const struct ir_program *program, struct sass_code *code
         const struct ir_insn *insn = &program->insns[at];
 
         if (insn->dst[1]) {
-            struct sass_operand pair = sass_new_virtual(code, true);
+            struct sass_operand pair = sass_new_virtual(code, 2);
 
             for (unsigned i = 0; i < 2; i++)
                 values[insn->dst[i]].home = sass_half(pair, i);
