@@ -31,33 +31,131 @@ typedef long long __s64, s64;
 #define NULL ((void *)0)
 #endif
 
-/* The value, or NULL for a key past the end. */
+/* The value, or NULL for a key that is absent or past the end. */
 static void *(*const bpf_map_lookup_elem)(void *map, const void *key) = (void *)1;
-/* 0, or a negative errno. */
+/* These two return 0, or a negative errno. An array's keys cannot be deleted. */
 static long (*const bpf_map_update_elem)(void *map, const void *key, const void *value,
                                          __u64 flags) = (void *)2;
-/* Always -EINVAL for an array. */
 static long (*const bpf_map_delete_elem)(void *map, const void *key) = (void *)3;
-/* The same as bpf_get_globaltimer. */
+
+/* CLOCK_MONOTONIC, on the GPU too. */
 static __u64 (*const bpf_ktime_get_ns)(void) = (void *)5;
+static __u64 (*const bpf_get_current_pid_tgid)(void) = (void *)14;
+
+/* Events. Flags and the context are ignored. */
+static long (*const bpf_perf_event_output)(void *context, void *ring, __u64 flags, const void *data,
+                                           __u64 size) = (void *)25;
+static long (*const bpf_ringbuf_output)(void *ring, const void *data, __u64 size,
+                                        __u64 flags) = (void *)130;
+/* NULL if the ring is full. Else the record must be submitted or discarded on every path. */
+static void *(*const bpf_ringbuf_reserve)(void *ring, __u64 size, __u64 flags) = (void *)131;
+static void (*const bpf_ringbuf_submit)(void *record, __u64 flags) = (void *)132;
+static void (*const bpf_ringbuf_discard)(void *record, __u64 flags) = (void *)133;
+static __u64 (*const bpf_ringbuf_query)(void *ring, __u64 what) = (void *)134;
+
+static long (*const bpf_trace_printk)(const char *format, __u32 size, ...) = (void *)6;
+static long (*const bpf_trace_vprintk)(const char *format, __u32 size, const void *values,
+                                       __u32 values_size) = (void *)177;
+
+/* For host probes only. What cannot be read is filled with zeroes. */
+static long (*const bpf_probe_read)(void *to, __u32 size, const void *from) = (void *)4;
+static long (*const bpf_probe_read_user)(void *to, __u32 size, const void *from) = (void *)112;
+static long (*const bpf_probe_read_user_str)(void *to, __u32 size, const void *from) = (void *)114;
+static long (*const bpf_get_current_comm)(void *to, __u32 size) = (void *)16;
+static __u32 (*const bpf_get_prandom_u32)(void) = (void *)7;
+static __u32 (*const bpf_get_smp_processor_id)(void) = (void *)8;
+static __u64 (*const bpf_get_current_uid_gid)(void) = (void *)15;
+
+/* Takes a string literal and up to 12 values, which the host formats. */
+#define bpf_printk(...)                                                                            \
+    WBEE_PRINT(WBEE_COUNT(__VA_ARGS__, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), __VA_ARGS__, \
+               0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+#define WBEE_COUNT(format, a, b, c, d, e, f, g, h, i, j, k, l, m, count, ...) count
+#define WBEE_PRINT(count, ...) WBEE_PRINT_PADDED(count, __VA_ARGS__)
+#define WBEE_PRINT_PADDED(count, format, a, b, c, d, e, f, g, h, i, j, k, l, ...)                  \
+    ({                                                                                             \
+        _Static_assert((count) <= 12, "bpf_printk takes up to 12 values");                         \
+        static const char wbee_format[] = format;                                                  \
+        __u64 wbee_all[] = {                                                                       \
+            (__u64)(a), (__u64)(b), (__u64)(c), (__u64)(d), (__u64)(e), (__u64)(f),                \
+            (__u64)(g), (__u64)(h), (__u64)(i), (__u64)(j), (__u64)(k), (__u64)(l)};               \
+        __u64 wbee_values[(count) ? (count) : 1];                                                  \
+                                                                                                   \
+        __builtin_memcpy(wbee_values, wbee_all, sizeof wbee_values);                               \
+        (count) == 0   ? bpf_trace_printk(wbee_format, sizeof wbee_format)                         \
+        : (count) == 1 ? bpf_trace_printk(wbee_format, sizeof wbee_format, wbee_all[0])            \
+        : (count) == 2                                                                             \
+            ? bpf_trace_printk(wbee_format, sizeof wbee_format, wbee_all[0], wbee_all[1])          \
+        : (count) == 3                                                                             \
+            ? bpf_trace_printk(wbee_format, sizeof wbee_format, wbee_all[0], wbee_all[1],          \
+                               wbee_all[2])                                                        \
+            : bpf_trace_vprintk(wbee_format, sizeof wbee_format, wbee_values, sizeof wbee_values); \
+    })
 #endif
 
 /* Macros, so that they may follow the kernel's enumerators of the same names and values. */
+#define BPF_MAP_TYPE_HASH 1
 #define BPF_MAP_TYPE_ARRAY 2
+#define BPF_MAP_TYPE_PERF_EVENT_ARRAY 4
+#define BPF_MAP_TYPE_RINGBUF 27
+#define BPF_MAP_TYPE_GPU_HASH_MAP 1501
+#define BPF_MAP_TYPE_PERGPUTD_ARRAY_MAP 1502
 #define BPF_MAP_TYPE_GPU_ARRAY_MAP 1503
+#define BPF_MAP_TYPE_GPU_KERNEL_SHARED_ARRAY_MAP 1504
+#define BPF_MAP_TYPE_PERGPUTD_ARRAY_HOST_MAP 1512
+#define BPF_MAP_TYPE_GPU_ARRAY_HOST_MAP 1513
+#define BPF_MAP_TYPE_GPU_RINGBUF_MAP 1527
 #ifndef BPF_ANY
 #define BPF_ANY 0
 #define BPF_NOEXIST 1
 #define BPF_EXIST 2
+#endif
+#ifndef BPF_F_CURRENT_CPU
+#define BPF_F_CURRENT_CPU 0xffffffffULL
+#endif
+#ifndef BPF_RB_AVAIL_DATA
+#define BPF_RB_AVAIL_DATA 0
+#define BPF_RB_RING_SIZE 1
+#define BPF_RB_CONS_POS 2
+#define BPF_RB_PROD_POS 3
 #endif
 
 /* Kernels are numbered from 1 as they are first launched; 0 is unknown. A map with this key type
  * is reported with kernel names. */
 typedef __u32 wbee_kernel_id;
 
-/* A probe's argument points to this. Read-only. */
+/* A GPU probe's argument points to this. Read-only. */
 struct wbee_context {
     __u64 kernel_id;
+};
+
+/* A host/... probe's argument points to this. Read-only; what a call lacks is 0. */
+struct wbee_host_context {
+    __u64 kernel_id; /* of a launch */
+    __u64 stream;
+    __u64 bytes;   /* copied or allocated; of a launch, its dynamic shared memory */
+    __u64 address; /* a copy's destination; what was allocated or is freed */
+    __u64 source;  /* of a copy */
+    __u32 grid[3], block[3];
+    __u32 kind;        /* from the section's enum below */
+    __u32 captured;    /* 1 if the call goes into a graph, and does not run now */
+    __u64 duration_ns; /* of an allocation or a wait, which probes see once it is over */
+};
+
+enum wbee_launch_kind { WBEE_LAUNCH_KERNEL, WBEE_LAUNCH_COOPERATIVE, WBEE_LAUNCH_GRAPH };
+enum wbee_copy_kind {
+    WBEE_COPY_HOST_TO_HOST,
+    WBEE_COPY_HOST_TO_DEVICE,
+    WBEE_COPY_DEVICE_TO_HOST,
+    WBEE_COPY_DEVICE_TO_DEVICE,
+};
+enum wbee_alloc_kind { WBEE_ALLOC_DEVICE, WBEE_ALLOC_MANAGED, WBEE_ALLOC_PINNED, WBEE_ALLOC_FREE };
+enum wbee_sync_kind { WBEE_SYNC_CONTEXT, WBEE_SYNC_STREAM, WBEE_SYNC_EVENT };
+
+/* A uprobe's argument is x86-64's struct pt_regs. This reads it without Linux's headers. */
+struct wbee_registers {
+    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags,
+        sp, ss;
 };
 
 #define WBEE_MAP(name, map_type, key_type, value_type, entries) \
@@ -74,7 +172,37 @@ struct wbee_context {
 #define WBEE_KERNEL_ARRAY(name, value_type, entries) \
     WBEE_MAP(name, BPF_MAP_TYPE_GPU_ARRAY_MAP, wbee_kernel_id, value_type, entries)
 
-/* The GPU's clock, in nanoseconds. */
+#define WBEE_HASH(name, key_type, value_type, entries) \
+    WBEE_MAP(name, BPF_MAP_TYPE_GPU_HASH_MAP, key_type, value_type, entries)
+
+/* A ring of so many bytes, a power of two, whose events are reported as this type. */
+#define WBEE_RING(name, event_type, bytes)  \
+    struct {                                \
+        __uint(type, BPF_MAP_TYPE_RINGBUF); \
+        __uint(max_entries, bytes);         \
+        __type(value, event_type);          \
+    } name SEC(".maps")
+
+/* A hash map's value, which is first inserted as zeroes if absent; NULL if the map is full.
+ * Adding to this loses nothing when many threads meet a new key at once. */
+#define wbee_lookup_or_zero(map, key)                                             \
+    ({                                                                            \
+        const void *wbee_key = (key);                                             \
+        __typeof__((map)->value) wbee_value = bpf_map_lookup_elem(map, wbee_key); \
+                                                                                  \
+        if (!wbee_value) {                                                        \
+            __typeof__(*wbee_value) wbee_zero;                                    \
+                                                                                  \
+            __builtin_memset(&wbee_zero, 0, sizeof wbee_zero);                    \
+            bpf_map_update_elem(map, wbee_key, &wbee_zero, BPF_NOEXIST);          \
+            wbee_value = bpf_map_lookup_elem(map, wbee_key);                      \
+        }                                                                         \
+        wbee_value;                                                               \
+    })
+
+static long (*const bpf_puts)(const char *text) = (void *)501;
+
+/* The GPU's own clock, in nanoseconds. From here to the device's ordinal, for GPU probes only. */
 static __u64 (*const bpf_get_globaltimer)(void) = (void *)502;
 
 /* blockIdx, blockDim, threadIdx and gridDim. Each returns 0. */
@@ -92,6 +220,7 @@ static __u64 (*const bpf_get_sm_id)(void) = (void *)509;
 /* The hardware slot on the SM, not the warp's index in its block. */
 static __u64 (*const bpf_get_warp_id)(void) = (void *)510;
 static __u64 (*const bpf_get_lane_id)(void) = (void *)511;
+static __u64 (*const bpf_get_device_ordinal)(void) = (void *)512;
 
 static __u64 (*const bpf_get_kernel_id)(void) = (void *)600;
 /* Up to 8 bytes of the kernel's argument number index, from offset; zero past its end. */
@@ -100,23 +229,6 @@ static __u64 (*const bpf_get_kernel_arg)(__u32 index, __u32 offset) = (void *)60
 static __u64 (*const bpf_get_kernel_arg_size)(__u32 index) = (void *)602;
 
 /* The index of the highest set bit, and 0 for 0: a bucket of a 64-bucket histogram. */
-static __always_inline __u32 wbee_log2(__u64 number)
-{
-    __u64 log = 0;
-
-#pragma unroll
-    for (int step = 32; step; step /= 2) {
-        __u64 above = number >> step;
-
-        /* Hidden from clang, which would make this a branch that lanes take differently. */
-        __u64 negated = -above;
-        __asm__("" : "+r"(negated));
-        __u64 shift = (negated >> 63) * step;
-
-        number >>= shift;
-        log |= shift;
-    }
-    return log;
-}
+static __u32 (*const wbee_log2)(__u64 number) = (void *)603;
 
 #endif

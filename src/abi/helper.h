@@ -64,16 +64,23 @@ enum helper_arg {
     ARG_VALUE,
     ARG_BYTES, /* read; the next argument is its ARG_SIZE. May be anything if that is 0 */
     ARG_SIZE,
-    ARG_STRING,  /* read up to a NUL, or to the end of the map value that holds it */
-    ARG_OUT_U64, /* 8 bytes are written */
+    ARG_STRING,      /* read up to a NUL, or to the end of what holds it */
+    ARG_OUT_U64,     /* 8 bytes are written */
+    ARG_OUT_BYTES,   /* all written, even after a failure; the next argument is its ARG_SIZE */
+    ARG_RECORD_SIZE, /* a constant on each path */
+    ARG_RECORD,      /* what bpf_ringbuf_reserve gave; the call gives it up */
 };
 
 enum helper_result {
     RESULT_NUMBER,        /* from min to max */
     RESULT_STATUS,        /* negative for a failure */
     RESULT_VALUE_OR_NULL, /* a pointer to a value of the map in r1 */
-    RESULT_NEVER,         /* does not return */
+    RESULT_RECORD_OR_NULL,
+    RESULT_LENGTH, /* at most its ARG_SIZE, or a negative errno */
+    RESULT_NEVER,  /* does not return */
 };
+
+enum helper_place { RUNS_ANYWHERE, RUNS_ON_GPU, RUNS_ON_HOST };
 
 struct helper {
     const char *name;
@@ -84,6 +91,8 @@ struct helper {
     uint64_t out_min, out_max[3]; /* of what each ARG_OUT_U64 gets */
     bool per_lane;                /* lanes may get different answers to the same arguments */
     bool has_effect;              /* changes a map or prints */
+    bool prints;                  /* r1 is its format, or its text */
+    enum helper_place place;
 };
 
 /* NULL for an unknown id. */

@@ -23,7 +23,8 @@ struct map_view {
     const char *name; /* of globals, their section */
     const char *file; /* its file's name without folders and suffixes; unique in the set */
     bool holds_globals;
-    /* For globals, value is a struct of them. For a ring it is a record's type, or NULL. */
+    /* For globals, value is a struct of them. For a ring it is a record's type; where that is
+     * not known, it has size 0. */
     const struct value_type *key, *value;
     const char *pin_path; /* of a MAP_GPU_KERNEL_ARRAY that is pinned by name; else NULL */
     const char *note;     /* for the user, from probe_set_share_with_linux; or NULL */

@@ -3,5 +3,6 @@
 
 #include "abi/map.h"
 
-/* Checks the type and sizes of a named map, and sets its thread_count from the environment. */
+/* Checks the type and sizes of a named map, and sets a missing thread_count from the environment.
+ */
 int map_rules_apply(struct map *map, struct error *error);

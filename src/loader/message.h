@@ -2,8 +2,8 @@
  * bytes, and 1 to 8 zeroes up to a multiple of 8:
  *
  *   struct message_head, the BTF,
- *   for each map: struct message_map, the name, the initial values (empty for zeroes),
- *   for each program: the name, the section, the slots, struct message_line[].
+ *   for each map: struct message_map, the name, the pin path, the initial values (empty for
+ * zeroes), for each program: the name, the section, the slots, struct message_line[].
  *
  * After a failure there is the head alone. The reader trusts none of it. */
 #pragma once

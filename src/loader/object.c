@@ -9,7 +9,6 @@
 #include "loader/loader.h"
 #include "loader/message.h"
 #include "loader/relocate.h"
-#include "loader/remainder.h"
 #include "loader/section.h"
 #include "loader/slots.h"
 
@@ -74,13 +73,13 @@ static int import_map(struct import *import)
     struct probe_set *set = import->set;
     const struct message_map *record = message_take_exactly(&import->message, sizeof *record);
     const char *name = message_take_text(&import->message);
+    const char *pin_path = message_take_text(&import->message);
     size_t initial_size;
     const uint8_t *initial = message_take(&import->message, &initial_size);
 
-    if (!record || !name || !initial)
+    if (!record || !name || !pin_path || !initial)
         return refuse_damaged(import->error);
-    if (set->maps.count == MAX_MAPS)
-        return error_set(import->error, E2BIG, "more than %d maps in all", MAX_MAPS);
+    bool is_untyped_ring = record->type == MAP_PERF_EVENTS && !record->value_type_id;
     struct map map = {
         .type = record->type,
         .key_size = record->key_size,
@@ -95,18 +94,18 @@ static int import_map(struct import *import)
         .file = import->file,
         .holds_globals = record->holds_globals,
         .key = type_read(&import->types, record->key_type_id, map.key_size),
-        .value = type_read(&import->types, record->value_type_id, map.value_size),
+        .value =
+            type_read(&import->types, record->value_type_id, is_untyped_ring ? 0 : map.value_size),
+        .pin_path = *pin_path ? pin_path : NULL,
     };
 
     if (!view.key || !view.value)
         return error_no_memory(import->error);
-    if (!map.value_size || !map.max_entries || (initial_size && initial_size != map_bytes(&map)))
+    if (initial_size && (map_kind_of(map.type) != KIND_ARRAY || initial_size != map_bytes(&map)))
         return refuse_damaged(import->error);
     snprintf(map.name, sizeof map.name, "%s", name);
     import->served_indices[set->maps.count] = record->index;
-    set->views[set->maps.count] = view;
-    set->map_storage[set->maps.count++] = map;
-    return 0;
+    return probe_set_add_map(set, &map, view, import->error);
 }
 
 static int renumber_maps(const struct import *import, struct ebpf_slot *slots, size_t count)
@@ -166,8 +165,7 @@ static int import_lines(struct import *import, struct ebpf_program *program)
 
 static int import_program(struct import *import)
 {
-    struct loaded_probe loaded = {.path = import->path};
-    struct probe *probe = &loaded.probe;
+    struct probe draft = {0}, *probe = &draft;
     size_t size;
 
     probe->name = message_take_text(&import->message);
@@ -176,20 +174,15 @@ static int import_program(struct import *import)
 
     if (!probe->name || !probe->section || size < sizeof *slots)
         return refuse_damaged(import->error);
-    if (import->set->probes.count == MAX_PROBES)
-        return error_set(import->error, E2BIG, "more than %d probes in all", MAX_PROBES);
     probe->program = (struct ebpf_program){.slots = slots, .slot_count = size / sizeof *slots};
     int status = renumber_maps(import, slots, probe->program.slot_count);
 
     if (!status)
-        status = remainders_restore(slots, probe->program.slot_count, import->error);
-    if (!status)
         status = import_lines(import, &probe->program);
     if (!status)
         status = section_parse(&import->set->arena, probe, import->error);
-    if (!status && !vec_push(&import->set->probes, loaded))
-        status = error_no_memory(import->error);
-    return status;
+    return status ? status
+                  : probe_set_add_probe(import->set, import->path, probe, slots, import->error);
 }
 
 /* Types that cannot be read leave values as bytes. The set keeps them, as lines point into them. */
@@ -249,7 +242,6 @@ static int add_object(struct probe_set *set, const char *path, const struct byte
     free(message.data);
     if (!import.path || !import.file || !import.message.next)
         return error_no_memory(error);
-    set->maps.maps = set->map_storage;
     return import_message(&import);
 }
 

@@ -1,8 +1,42 @@
 /* From loaded probes to verified and compiled ones. */
 #include <bpf/btf.h>
+#include <unistd.h>
 
 #include "loader/cells.h"
 #include "loader/loader.h"
+#include "loader/map_rules.h"
+#include "loader/remainder.h"
+
+int probe_set_add_map(struct probe_set *set, const struct map *map, struct map_view view,
+                      struct error *error)
+{
+    if (set->maps.count == MAX_USER_MAPS)
+        return error_set(error, E2BIG, "more than %d maps in all", MAX_USER_MAPS);
+    set->map_storage[set->maps.count] = *map;
+    int status = map_rules_apply(&set->map_storage[set->maps.count], error);
+
+    if (status)
+        return status;
+    set->maps.maps = set->map_storage;
+    set->views[set->maps.count++] = view;
+    return 0;
+}
+
+int probe_set_add_probe(struct probe_set *set, const char *path, const struct probe *probe,
+                        struct ebpf_slot *slots, struct error *error)
+{
+    struct loaded_probe loaded = {.probe = *probe, .path = path};
+
+    if (set->probes.count == MAX_PROBES)
+        return error_set(error, E2BIG, "more than %d probes in all", MAX_PROBES);
+    int status = remainders_restore(slots, probe->program.slot_count, error);
+
+    loaded.probe.program.slots = slots;
+    set->maps.maps = set->map_storage;
+    if (!status && !vec_push(&set->probes, loaded))
+        status = error_no_memory(error);
+    return status;
+}
 
 static int blame_probe(const struct loaded_probe *loaded, int status, struct error *error)
 {
@@ -32,6 +66,25 @@ bool probe_set_accepted(const struct probe_set *set)
     return true;
 }
 
+static int view_own_maps(struct probe_set *set, struct error *error)
+{
+    struct type_reader untyped = {.arena = &set->arena};
+
+    for (uint32_t i = 0; i < set->maps.count; i++) {
+        const struct map *map = &set->maps.maps[i];
+
+        if (map->role == ROLE_USER)
+            continue;
+        set->views[i] = (struct map_view){.name = map->name,
+                                          .file = "",
+                                          .key = type_read(&untyped, 0, map->key_size),
+                                          .value = type_read(&untyped, 0, map->value_size)};
+        if (!set->views[i].key || !set->views[i].value)
+            return error_no_memory(error);
+    }
+    return 0;
+}
+
 static int plan_maps(struct probe_set *set, struct error *error)
 {
     struct verdict *verdicts = arena_alloc(&set->arena, set->probes.count, sizeof *verdicts);
@@ -44,6 +97,8 @@ static int plan_maps(struct probe_set *set, struct error *error)
 
     for (size_t i = 0; i < set->probes.count; i++)
         set->probes.items[i].verdict = verdicts[i];
+    if (!status)
+        status = view_own_maps(set, error);
     return status ? status : map_set_lay_out(&set->maps, error);
 }
 
@@ -54,12 +109,15 @@ int probe_set_compile(struct probe_set *set, const struct ir_options *options, s
     if (status)
         return status;
     vec_for_each (loaded, &set->probes) {
+        if (probe_runs_on_host(loaded->probe.kind))
+            continue;
         status = ir_compile(&loaded->verdict.program, &set->maps, options, &loaded->program, error);
         if (status)
             return blame_probe(loaded, status, error);
     }
     for (uint32_t i = 0; !status && i < set->maps.count; i++)
-        status = cells_refine(&set->arena, &set->maps.maps[i], set->views[i].value, error);
+        if (map_kind_of(set->maps.maps[i].type) != KIND_RING)
+            status = cells_refine(&set->arena, &set->maps.maps[i], set->views[i].value, error);
     return status;
 }
 
@@ -69,6 +127,9 @@ void probe_set_free(struct probe_set *set)
         ir_program_free(&loaded->program);
     vec_for_each (btf, &set->types)
         btf__free(*btf);
+    vec_for_each (fd, &set->linux_fds)
+        close(*fd);
+    vec_free(&set->linux_fds);
     vec_free(&set->probes);
     vec_free(&set->types);
     arena_free(&set->arena);

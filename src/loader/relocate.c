@@ -108,7 +108,13 @@ static int prepare_programs(struct bpf_object *object, struct message_head *head
     return status;
 }
 
-static int load_object(struct bpf_object *object, struct message_head *head)
+/* What loading makes libbpf forget, or must not act on. */
+struct map_note {
+    uint32_t value_type_id;
+    char *pin_path;
+};
+
+static int load_object(struct bpf_object *object, struct map_note *notes, struct message_head *head)
 {
     int status = prepare_programs(object, head);
     struct bpf_map *map;
@@ -116,12 +122,17 @@ static int load_object(struct bpf_object *object, struct message_head *head)
     if (status)
         return status;
     bpf_object__for_each_map (map, object) {
+        const char *pin_path = bpf_map__pin_path(map);
+
+        if (head->map_count < MAX_USER_MAPS)
+            notes[head->map_count] = (struct map_note){bpf_map__btf_value_type_id(map),
+                                                       pin_path ? strdup(pin_path) : NULL};
         bpf_map__set_pin_path(map, NULL);
         head->map_count++;
     }
-    if (head->map_count > MAX_MAPS)
+    if (head->map_count > MAX_USER_MAPS)
         return error_set(&head->error, E2BIG, "%u maps; the limit is %d", head->map_count,
-                         MAX_MAPS);
+                         MAX_USER_MAPS);
     status = bpf_object__load(object);
     return status ? explain_failure(status, &head->error) : 0;
 }
@@ -131,13 +142,14 @@ static void put_text(FILE *stream, const char *text)
     message_put(stream, text, strlen(text));
 }
 
-static bool put_map(FILE *stream, const struct bpf_map *map)
+static bool put_map(FILE *stream, const struct bpf_map *map, const struct map_note *note)
 {
     const struct served_map *served = bpf_service_map(service, bpf_map__fd(map));
     const char *name = bpf_map__name(map);
 
     if (!served)
         return false;
+    bool holds_descriptors = served->type == MAP_PERF_EVENTS && served->value_size == sizeof(int);
     struct message_map record = {
         .index = served->index,
         .type = served->type,
@@ -145,7 +157,7 @@ static bool put_map(FILE *stream, const struct bpf_map *map)
         .value_size = served->value_size,
         .max_entries = served->max_entries,
         .key_type_id = bpf_map__btf_key_type_id(map),
-        .value_type_id = bpf_map__btf_value_type_id(map),
+        .value_type_id = holds_descriptors ? 0 : note->value_type_id,
         .read_only = served->read_only,
         .frozen = served->frozen,
         .holds_globals = bpf_map__is_internal(map),
@@ -156,6 +168,7 @@ static bool put_map(FILE *stream, const struct bpf_map *map)
 
     message_put(stream, &record, sizeof record);
     put_text(stream, record.holds_globals ? name + strcspn(name, ".") : name);
+    put_text(stream, note->pin_path ? note->pin_path : "");
     message_put(stream, served->values, is_filled ? record.value_size : 0);
     return true;
 }
@@ -182,7 +195,7 @@ static bool put_program(FILE *stream, const struct bpf_program *program, struct 
     return true;
 }
 
-static bool put_object(FILE *stream, const struct bpf_object *object)
+static bool put_object(FILE *stream, const struct bpf_object *object, const struct map_note *notes)
 {
     struct btf *btf = bpf_object__btf(object);
     uint32_t btf_size = 0;
@@ -192,7 +205,7 @@ static bool put_object(FILE *stream, const struct bpf_object *object)
 
     message_put(stream, raw_btf, btf_size);
     bpf_object__for_each_map (map, object)
-        if (!put_map(stream, map))
+        if (!put_map(stream, map, notes++))
             return false;
     bpf_object__for_each_program (program, object)
         if (bpf_program__autoload(program) && !put_program(stream, program, btf))
@@ -204,13 +217,14 @@ static bool write_message(const struct bytes *file, FILE *stream)
 {
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = OBJECT_NAME);
     struct message_head head = {0};
+    struct map_note notes[MAX_USER_MAPS] = {0};
 
     libbpf_set_print(keep_first_warning);
     struct bpf_object *object = bpf_object__open_mem(file->data, file->size, &options);
 
-    head.status = object ? load_object(object, &head) : explain_failure(-errno, &head.error);
+    head.status = object ? load_object(object, notes, &head) : explain_failure(-errno, &head.error);
     message_put(stream, &head, sizeof head);
-    return (head.status || put_object(stream, object)) && !fflush(stream) && !ferror(stream);
+    return (head.status || put_object(stream, object, notes)) && !fflush(stream) && !ferror(stream);
 }
 
 /* A crash here is an expected way to fail: no handler, core dump or last words. */

@@ -1,7 +1,9 @@
 #include "loader/section.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "abi/host_call.h"
 #include "base/util.h"
 
 static const struct section_form {
@@ -13,11 +15,14 @@ static const struct section_form {
     {"gpu/exit", PROBE_EXIT, false},
     {"kprobe", PROBE_ENTRY, true},
     {"kretprobe", PROBE_EXIT, true},
+    {"host", PROBE_HOST, false},
+    {"uprobe", PROBE_UPROBE, false},
+    {"uprobe.s", PROBE_UPROBE, false},
+    {"uretprobe", PROBE_URETPROBE, false},
+    {"uretprobe.s", PROBE_URETPROBE, false},
 };
 
-static const char *const planned[] = {
-    "gpu/mem", "gpu/insn", "host", "uprobe", "uretprobe", "kprobe/__memcapture",
-};
+static const char *const planned[] = {"gpu/mem", "gpu/insn", "kprobe/__memcapture"};
 
 /* What follows "PREFIX/", or NULL if the section has another prefix. */
 static const char *skip_prefix(const char *section, const char *prefix)
@@ -48,6 +53,59 @@ static void split_names(const char *list, char *patterns)
     *end = '\0';
 }
 
+static int find_host_call(const char *name, struct probe *probe, struct error *error)
+{
+    int status = host_call_find(probe->kind, name, &probe->host_call, error);
+
+    if (status && error)
+        error_format(error, "section '%.120s': %s", probe->section, error->text);
+    return status;
+}
+
+/* "launch/GLOB", or the bare name of another kind of call. */
+static int parse_host(char *rest, struct probe *probe, struct error *error)
+{
+    char *slash = strchr(rest, '/');
+
+    if (slash) {
+        *slash = '\0';
+        probe->patterns = slash + 1;
+    }
+    int status = find_host_call(rest, probe, error);
+    bool is_launch = !strcmp(rest, "launch");
+
+    if (!status && is_launch && !*probe->patterns)
+        return error_set(error, EINVAL,
+                         "section '%s' names no kernel; for all of them write host/launch/*",
+                         probe->section);
+    if (!status && !is_launch && slash)
+        return error_set(error, EINVAL,
+                         "section '%.200s': only launches have a kernel; write host/%s",
+                         probe->section, rest);
+    return status;
+}
+
+/* "BINARY:FUNCTION[+OFFSET]". The binary does not matter, as the call is met in the driver. */
+static int parse_uprobe(char *rest, struct probe *probe, struct error *error)
+{
+    char *colon = strrchr(rest, ':'), *end = NULL;
+
+    if (!colon || !colon[1])
+        return error_set(error, EINVAL,
+                         "section '%.200s' names no function; write, say, "
+                         "uprobe/libcudart.so:cudaLaunchKernel, or attach it from a loader program",
+                         probe->section);
+    char *plus = strchr(colon, '+');
+
+    if (plus && (strtoull(plus + 1, &end, 0) || *end))
+        return error_set(
+            error, ENOTSUP,
+            "section '%.200s': a uprobe runs at a call or its return, not at an offset",
+            probe->section);
+    colon[strcspn(colon, "+@")] = '\0';
+    return find_host_call(colon + 1, probe, error);
+}
+
 static int parse_form(struct arena *arena, const struct section_form *form, const char *rest,
                       struct probe *probe, struct error *error)
 {
@@ -55,12 +113,17 @@ static int parse_form(struct arena *arena, const struct section_form *form, cons
 
     if (!patterns)
         return error_no_memory(error);
+    probe->kind = form->kind;
+    probe->patterns = "";
+    if (form->kind == PROBE_HOST)
+        return parse_host(patterns, probe, error);
+    if (probe_runs_on_host(form->kind))
+        return parse_uprobe(patterns, probe, error);
     if (form->is_list)
         split_names(rest, patterns);
     if (!*patterns)
         return error_set(error, EINVAL, "section '%s' names no kernel; for all of them write %s/*",
                          probe->section, form->prefix);
-    probe->kind = form->kind;
     probe->patterns = patterns;
     return 0;
 }
@@ -82,8 +145,9 @@ int section_parse(struct arena *arena, struct probe *probe, struct error *error)
         if (rest)
             return parse_form(arena, &forms[i], rest, probe, error);
     }
-    return error_set(error, EINVAL,
-                     "unknown section '%.200s'; use gpu/entry/GLOB, gpu/exit/GLOB, kprobe/NAME or "
-                     "kretprobe/NAME",
-                     probe->section);
+    return error_set(
+        error, EINVAL,
+        "unknown section '%.200s'; use gpu/entry/GLOB, gpu/exit/GLOB, kprobe/NAME, "
+        "kretprobe/NAME, host/launch/GLOB, host/memcpy, host/alloc, host/sync or a uprobe",
+        probe->section);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "abi/host_call.h"
 #include "base/util.h"
 #include "verify/step.h"
 
@@ -15,7 +16,7 @@ static int refuse_number(const struct value *value, const char *what, struct fau
     } losses[] = {
         [LOSS_NONE] = {"a number, not a pointer",
                        "a probe reaches only its stack, its context, globals and map values"},
-        [LOSS_UNCHECKED] = {"a lookup's result that was changed before its NULL check",
+        [LOSS_UNCHECKED] = {"a pointer that was changed before its NULL check",
                             "write 'if (!value) return 0;' right after the lookup"},
         [LOSS_ARITHMETIC] = {"a pointer that arithmetic turned into a number",
                              "only add to and subtract from a pointer, in 64 bits"},
@@ -23,6 +24,8 @@ static int refuse_number(const struct value *value, const char *what, struct fau
                         "make the access in each branch, before the paths meet"},
         [LOSS_RETURN] = {"a pointer into the stack of a function that has returned",
                          "declare the variable in the caller"},
+        [LOSS_RELEASED] = {"a record that was submitted or discarded",
+                           "fill the record first, and submit it last"},
     };
 
     if (value_is_null(value))
@@ -91,7 +94,7 @@ static int require_map_value(const struct map_set *maps, struct access *access, 
     for (uint64_t mask = access->pointer.maps; mask; mask &= mask - 1) {
         const struct map *map = maps_first(maps, mask);
         /* Only an array is sure to have no other values before this one. */
-        uint32_t alignment = map_class_of(map) == CLASS_ARRAY
+        uint32_t alignment = map_kind_of(map->type) == KIND_ARRAY
                                  ? map_value_alignment(map)
                                  : (map->value_size | 8) & -(map->value_size | 8);
 
@@ -109,6 +112,40 @@ static int require_map_value(const struct map_set *maps, struct access *access, 
     return 0;
 }
 
+static int require_record(const struct state *state, const struct access *access, const char *what,
+                          struct fault *fault)
+{
+    const struct record *record = &state->records[access->pointer.frame];
+
+    if (record->status != RECORD_HELD)
+        return refuse(fault, "memory", "write 'if (!record) return 0;' after reserving",
+                      "%s uses a reserved record, which may be NULL", what);
+    return require_within(access, 0, record->size_min, 0, what, "record", "", fault);
+}
+
+static uint32_t context_bytes(enum probe_kind kind)
+{
+    if (kind == PROBE_HOST)
+        return sizeof(struct host_context);
+    return probe_runs_on_host(kind) ? UPROBE_CONTEXT_BYTES : sizeof(struct probe_context);
+}
+
+uint32_t access_region_end(const struct machine *machine, const struct state *state,
+                           const struct value *pointer)
+{
+    uint32_t end = UINT32_MAX;
+
+    if (pointer->kind == VALUE_STACK)
+        return (pointer->frame + 1) * EBPF_FRAME_BYTES;
+    if (pointer->kind == VALUE_CONTEXT)
+        return context_bytes(machine->kind);
+    if (pointer->kind == VALUE_RECORD)
+        return state->records[pointer->frame].size_min;
+    for (uint64_t mask = pointer->maps; mask; mask &= mask - 1)
+        end = min_u64(end, maps_first(machine->maps, mask)->value_size);
+    return end;
+}
+
 int access_require(const struct machine *machine, const struct state *state, struct access *access,
                    const char *what, struct fault *fault)
 {
@@ -124,8 +161,10 @@ int access_require(const struct machine *machine, const struct state *state, str
         if (access->writes)
             return refuse(fault, "memory", "copy the field into a variable",
                           "%s changes the context, which is read-only", what);
-        return require_within(access, 0, sizeof(struct probe_context), 0, what, "context", "",
+        return require_within(access, 0, context_bytes(machine->kind), 0, what, "context", "",
                               fault);
+    case VALUE_RECORD:
+        return require_record(state, access, what, fault);
     case VALUE_MAP:
         return refuse(fault, "memory", "get a value with bpf_map_lookup_elem",
                       "%s goes through a map, not one of its values", what);

@@ -227,7 +227,7 @@ static void see_partial_step(const struct turn *turn, const struct guard *guard)
 
     if (!hazard->amount++ && guard->kind == GUARD_LEADER)
         hazard->unless_leader = unless_leader;
-    if (!helper || !helper->has_effect || turn->group->lanes == 1)
+    if (!helper || !helper->has_effect || helper->args[0] == ARG_RECORD || turn->group->lanes == 1)
         return;
     hazard = turn_report(turn, HAZARD_SOME_LANES, guard->origin);
     hazard->subject = helper->name;

@@ -1,5 +1,6 @@
 #include "verify/facts.h"
 
+#include "abi/hash.h"
 #include "base/util.h"
 
 int facts_init(struct facts *facts, const struct graph *graph)
@@ -11,9 +12,13 @@ int facts_init(struct facts *facts, const struct graph *graph)
     for (uint32_t i = 0; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
 
-        facts->steps[i] = (struct verified_step){node->insn,          node->pc,
-                                                 node->depth,         .next = STEP_NONE,
-                                                 .target = STEP_NONE, .loop_last = node->loop_last};
+        facts->steps[i] = (struct verified_step){node->insn,
+                                                 node->pc,
+                                                 node->depth,
+                                                 .next = STEP_NONE,
+                                                 .target = STEP_NONE,
+                                                 .loop_last = node->loop_last,
+                                                 .size_min = UINT32_MAX};
     }
     return 0;
 }
@@ -23,6 +28,7 @@ void facts_free(struct facts *facts)
     free(facts->steps);
     free(facts->use_numbers);
     vec_free(&facts->uses);
+    formats_free(&facts->formats);
 }
 
 static int add_use(struct facts *facts, unsigned operand, const struct map_use *use)
@@ -62,8 +68,9 @@ static enum use_kind use_kind_of(const struct visit *visit, unsigned operand,
     return access->writes ? USE_STORE : USE_READ;
 }
 
-static int add_accesses(struct facts *facts, const struct visit *visit,
-                        const struct lane_facts *lanes, struct fault *fault)
+static int add_accesses(struct facts *facts, const struct machine *machine,
+                        const struct visit *visit, const struct lane_facts *lanes,
+                        struct fault *fault)
 {
     struct verified_step *step = &facts->steps[visit->step];
 
@@ -75,9 +82,8 @@ static int add_accesses(struct facts *facts, const struct visit *visit,
             continue;
         pointer->uniform = (pointer->uniform || !pointer->alignment) && lanes->pointer_uniform[i];
         pointer_facts_join(pointer, &access->facts);
-        if (pointer->context && (pointer->stack || pointer->maps))
-            return refuse(fault, "memory", "copy the context's field into a variable first",
-                          "the pointer is to the context on some paths only");
+        if (pointer_facts_require_plain(pointer, machine->maps, fault))
+            return REFUSED;
         if (access->facts.maps &&
             add_use(facts, i,
                     &(struct map_use){access->facts.maps, access->offset, access->size, visit->step,
@@ -88,6 +94,15 @@ static int add_accesses(struct facts *facts, const struct visit *visit,
             return -ENOMEM;
     }
     return 0;
+}
+
+/* An insertion and a deletion leave the bytes of every existing value alone. */
+static bool overwrites_value(const struct visit *visit)
+{
+    const struct value *flags = &visit->inputs[4];
+
+    return visit->helper->id == HELPER_MAP_UPDATE &&
+           !(value_is_constant(flags) && flags->number.ones == HASH_IF_NEW);
 }
 
 static int add_call(struct facts *facts, const struct visit *visit, const struct lane_facts *lanes)
@@ -103,7 +118,28 @@ static int add_call(struct facts *facts, const struct visit *visit, const struct
     facts->steps[visit->step].helper = helper->id;
     facts->steps[visit->step].helper_maps |= visit->maps;
     facts->ends_threads |= helper->id == HELPER_END_THREAD;
-    return helper->args[0] == ARG_MAP && helper->has_effect ? add_use(facts, 0, &whole_value) : 0;
+    return overwrites_value(visit) ? add_use(facts, 0, &whole_value) : 0;
+}
+
+int facts_add_call(struct facts *facts, const struct machine *machine, uint32_t step,
+                   const struct operation *operation, struct fault *fault)
+{
+    struct verified_step *call = &facts->steps[step];
+
+    call->size_min = min_u64(call->size_min, operation->size_min);
+    call->size_max = max_u64(call->size_max, operation->size_max);
+    if (!operation->helper->prints)
+        return 0;
+    for (uint32_t i = 0; i < operation->print.argument_count; i++) {
+        const struct access *text = &operation->print.strings[i].access;
+
+        if (text->size && text->pointer.maps &&
+            add_use(facts, 0,
+                    &(struct map_use){text->pointer.maps, text->pointer.number, text->size, step,
+                                      .kind = USE_READ}))
+            return -ENOMEM;
+    }
+    return formats_add(&facts->formats, machine, step, &operation->print, fault);
 }
 
 static void add_atomic(struct verified_step *step, const struct machine *machine,
@@ -134,19 +170,25 @@ int facts_add(struct facts *facts, const struct machine *machine, const struct v
     step->reached = true;
     if (visit->helper && add_call(facts, visit, lanes))
         return -ENOMEM;
-    return add_accesses(facts, visit, lanes, fault);
+    return add_accesses(facts, machine, visit, lanes, fault);
 }
 
 int facts_publish(const struct facts *facts, const struct machine *machine, struct arena *arena,
                   struct verdict *verdict)
 {
     uint32_t count = machine->graph->count;
-    struct map_uses uses = {NULL, facts->uses.count, machine->options->no_repair};
+    struct map_uses uses = {NULL, facts->uses.count, machine->options->no_repair,
+                            probe_runs_on_host(machine->kind)};
 
     if (uses.count)
         uses.items = arena_copy(arena, facts->uses.items, uses.count * sizeof *uses.items);
     verdict->map_uses = arena_copy(arena, &uses, sizeof uses);
     verdict->program = (struct verified_program){
         arena_copy(arena, facts->steps, count * sizeof *facts->steps), count, facts->ends_threads};
-    return verdict->map_uses && verdict->program.steps && (uses.items || !uses.count) ? 0 : -ENOMEM;
+    if (!verdict->map_uses || !verdict->program.steps || (!uses.items && uses.count))
+        return -ENOMEM;
+    for (uint32_t i = 0; i < count; i++)
+        verdict->program.steps[i].size_min =
+            min_u64(facts->steps[i].size_min, facts->steps[i].size_max);
+    return formats_publish(&facts->formats, arena, verdict->program.steps);
 }

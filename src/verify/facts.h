@@ -1,6 +1,7 @@
 /* What holds in every visit of each step: the verifier's product. */
 #pragma once
 
+#include "verify/formats.h"
 #include "verify/visit.h"
 
 enum use_kind { USE_READ, USE_STORE, USE_ADD, USE_OR, USE_AND, USE_XOR };
@@ -19,7 +20,7 @@ struct map_use {
 struct map_uses {
     struct map_use *items;
     size_t count;
-    bool no_repair;
+    bool no_repair, on_host;
 };
 
 /* What following the lanes showed about one visit. */
@@ -34,6 +35,7 @@ struct facts {
     struct verified_step *steps;
     uint32_t (*use_numbers)[HELPER_MAX_ARGS]; /* by step and operand: 1 + its index in uses */
     VEC(struct map_use) uses;
+    struct formats formats;
     uint64_t max_instructions;
     bool ends_threads;
 };
@@ -42,6 +44,9 @@ int facts_init(struct facts *facts, const struct graph *graph);
 void facts_free(struct facts *facts);
 int facts_add(struct facts *facts, const struct machine *machine, const struct visit *visit,
               const struct lane_facts *lanes, struct fault *fault);
+/* For each state at a call, before facts_add for the visit. */
+int facts_add_call(struct facts *facts, const struct machine *machine, uint32_t step,
+                   const struct operation *operation, struct fault *fault);
 
 /* Fills the verdict's program and map uses. */
 int facts_publish(const struct facts *facts, const struct machine *machine, struct arena *arena,

@@ -100,6 +100,19 @@ static size_t keep_part(struct cell *out, const struct cell *cell, uint32_t firs
     return count;
 }
 
+void stack_mark_written(struct stack *stack, uint32_t first, uint32_t end)
+{
+    for (uint32_t byte = first; byte < end; byte++)
+        stack->written[byte / 64] |= UINT64_C(1) << byte % 64;
+}
+
+void stack_forget(struct stack *stack, uint32_t first, uint32_t end)
+{
+    for (size_t i = first_cell_past(stack, first);
+         i < stack->cells.count && stack->cells.items[i].offset < end; i++)
+        stack->cells.items[i].value = value_number(scalar_of_size(stack->cells.items[i].size));
+}
+
 static int store_at(struct stack *stack, const struct cell *cell)
 {
     uint32_t end = cell->offset + cell->size;
@@ -123,8 +136,7 @@ static int store_at(struct stack *stack, const struct cell *cell)
         memmove(cells + first + count, cells + past, (old_count - past) * sizeof *cells);
     memcpy(cells + first, replacements, count * sizeof *cells);
     stack->cells.count = old_count + count - (past - first);
-    for (uint32_t byte = cell->offset; byte < end; byte++)
-        stack->written[byte / 64] |= UINT64_C(1) << byte % 64;
+    stack_mark_written(stack, cell->offset, end);
     return 0;
 }
 

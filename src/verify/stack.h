@@ -28,5 +28,9 @@ struct value stack_load_at(const struct stack *stack, uint32_t offset, unsigned 
 int stack_store(struct stack *stack, const struct scalar *offset, unsigned size,
                 const struct value *value);
 
+/* For the bytes [first, end): any number may be there now, and they are written for sure. */
+void stack_forget(struct stack *stack, uint32_t first, uint32_t end);
+void stack_mark_written(struct stack *stack, uint32_t first, uint32_t end);
+
 /* Forgets the innermost frame. */
 void stack_leave_frame(struct stack *stack, unsigned depth);

@@ -7,7 +7,13 @@
 
 /* What state_distance charges for a value that a join would blur, or make useless. No proof is
  * likely to need the bounds of mere data, such as a sum. */
-enum { DISTANCE_DATA = 1, DISTANCE_BOUNDS = 8, DISTANCE_KIND = 512, CONSTANT_FACTOR = 4 };
+enum {
+    DISTANCE_DATA = 1,
+    DISTANCE_BOUNDS = 8,
+    DISTANCE_KIND = 512,
+    DISTANCE_RECORD = 1 << 16,
+    CONSTANT_FACTOR = 4,
+};
 
 struct state *state_new(void)
 {
@@ -69,6 +75,41 @@ static void settle_null(struct value *pointer, bool is_null)
         pointer->nullable = false;
 }
 
+static bool points_to_record(const struct value *value, unsigned index)
+{
+    return value->kind == VALUE_RECORD && value->frame == index;
+}
+
+static void settle_record(struct state *state, unsigned index, bool is_null)
+{
+    struct value *value;
+
+    if (state->records[index].status == RECORD_UNCHECKED)
+        state->records[index].status = is_null ? RECORD_FREE : RECORD_HELD;
+    for (size_t n = 0; (value = nth_value(state, n)); n++)
+        if (points_to_record(value, index))
+            settle_null(value, is_null);
+}
+
+unsigned state_free_record(const struct state *state)
+{
+    unsigned index = 0;
+
+    while (index < MAX_HELD_RECORDS && state->records[index].status != RECORD_FREE)
+        index++;
+    return index;
+}
+
+void state_release_record(struct state *state, unsigned index)
+{
+    struct value *value;
+
+    state->records[index].status = RECORD_FREE;
+    for (size_t n = 0; (value = nth_value(state, n)); n++)
+        if (points_to_record(value, index))
+            *value = value_lost(LOSS_RELEASED);
+}
+
 static void settle_lookup(struct state *state, struct value *pointer, bool is_null)
 {
     uint32_t lookup = pointer->lookup;
@@ -126,7 +167,10 @@ bool state_refine(struct state *state, struct terms *terms, const struct node *n
         return true;
     target = &state->registers[register_place(reg, node->depth)];
     if (target->nullable && !refined->nullable) {
-        settle_lookup(state, target, value_is_null(refined));
+        if (target->kind == VALUE_RECORD)
+            settle_record(state, target->frame, value_is_null(refined));
+        else
+            settle_lookup(state, target, value_is_null(refined));
         return true;
     }
     if (refined->gap.bits)
@@ -175,6 +219,17 @@ static void join_into(struct pairing *pairing, struct value *a, const struct val
     *a = joined;
 }
 
+static void join_record(struct record *into, const struct record *other)
+{
+    enum record_status status = into->status == other->status ? into->status : RECORD_UNCERTAIN;
+
+    if (into->status == RECORD_FREE)
+        *into = *other;
+    into->status = status;
+    into->size_min = min_u64(into->size_min, other->size_min);
+    into->size_max = max_u64(into->size_max, other->size_max);
+}
+
 void state_join(struct state *into, const struct state *other, const struct liveness *live,
                 struct terms *terms)
 {
@@ -198,6 +253,8 @@ void state_join(struct state *into, const struct state *other, const struct live
     }
     into->stack.cells.count = kept;
     pairing_join_lessons(&pairing, &into->lessons, &other->lessons);
+    for (unsigned i = 0; i < MAX_HELD_RECORDS; i++)
+        join_record(&into->records[i], &other->records[i]);
     into->executed = max_u64(into->executed, other->executed);
 }
 
@@ -236,6 +293,16 @@ static void compare_written(struct difference *difference, const struct stack *a
             }
 }
 
+static void compare_records(struct difference *difference, const struct record *a,
+                            const struct record *b)
+{
+    if (a->status == b->status &&
+        (a->status == RECORD_FREE || (a->size_min == b->size_min && a->size_max == b->size_max)))
+        return;
+    difference->a_has_more = difference->b_has_more = true;
+    difference->distance += DISTANCE_RECORD;
+}
+
 uint32_t state_distance(const struct state *a, const struct state *b, const struct liveness *live)
 {
     struct difference difference = {0};
@@ -244,6 +311,8 @@ uint32_t state_distance(const struct state *a, const struct state *b, const stru
         compare_values(&difference, &a->registers[trailing_zeros(places)],
                        &b->registers[trailing_zeros(places)],
                        live->decisive & places & -places ? DISTANCE_BOUNDS : DISTANCE_DATA);
+    for (unsigned i = 0; i < MAX_HELD_RECORDS; i++)
+        compare_records(&difference, &a->records[i], &b->records[i]);
     compare_written(&difference, &a->stack, &b->stack, live);
     for (size_t i = 0; i < a->stack.cells.count; i++)
         if (slot_is_live(live, a->stack.cells.items[i].offset)) {
@@ -269,6 +338,8 @@ uint64_t state_hash(const struct state *state, const struct liveness *live)
 
     for (uint64_t places = live->registers; places; places &= places - 1)
         hash = hash_value(hash, &state->registers[trailing_zeros(places)]);
+    for (unsigned i = 0; i < MAX_HELD_RECORDS; i++)
+        hash = hash_bytes(hash, &state->records[i].status, sizeof state->records[i].status);
     for (size_t i = 0; i < state->stack.cells.count; i++)
         hash = hash_value(hash + state->stack.cells.items[i].offset,
                           &state->stack.cells.items[i].value);

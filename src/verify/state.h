@@ -5,10 +5,24 @@
 #include "verify/lessons.h"
 #include "verify/stack.h"
 
+enum record_status {
+    RECORD_FREE,
+    RECORD_UNCHECKED, /* held, unless the pointers to it are NULL */
+    RECORD_HELD,
+    RECORD_UNCERTAIN, /* paths that disagree were joined, so nothing may be done with it */
+};
+
+struct record {
+    enum record_status status;
+    uint32_t size_min, size_max;
+    uint32_t pc; /* that reserved it */
+};
+
 struct state {
     struct value registers[ALL_REGISTERS]; /* by register_place */
     struct stack stack;
     struct lessons lessons;
+    struct record records[MAX_HELD_RECORDS];
     uint64_t executed; /* instructions, on the longest of the paths */
 
     struct state *next; /* at the same step */
@@ -28,6 +42,10 @@ bool state_refine(struct state *state, struct terms *terms, const struct node *n
                   const struct value *refined);
 
 void state_leave_frame(struct state *state, unsigned depth);
+
+/* The index of a record that is RECORD_FREE, or MAX_HELD_RECORDS. */
+unsigned state_free_record(const struct state *state);
+void state_release_record(struct state *state, unsigned index);
 
 void state_join(struct state *into, const struct state *other, const struct liveness *live,
                 struct terms *terms);

@@ -1,6 +1,7 @@
-/* One step in one state: what must hold (require.c) and what it does (transfer.c, branch.c). */
+/* One step in one state: what must hold (require*.c) and what it does (transfer.c, branch.c). */
 #pragma once
 
+#include "abi/format.h"
 #include "abi/helper.h"
 #include "verify/state.h"
 #include "verify/verify.h"
@@ -11,6 +12,7 @@ struct machine {
     const struct graph *graph;
     const struct map_set *maps;
     const struct verify_options *options;
+    enum probe_kind kind;
     struct terms terms;
 };
 
@@ -33,15 +35,55 @@ struct access {
     bool writes;
 };
 
+/* Text in memory, which ends at a NUL or after size bytes. */
+struct string {
+    struct access access;
+    uint32_t sure_size;
+    bool has_nul;         /* within its size */
+    const char *constant; /* in a frozen map, or NULL */
+};
+
+struct print {
+    char format[FORMAT_MAX_BYTES];
+    uint32_t argument_count;
+    struct string strings[FORMAT_MAX_ARGS]; /* of size 0 for a number */
+};
+
 /* What the checks found out about a step. */
 struct operation {
     const struct helper *helper;
     uint64_t maps;                           /* that a helper's map argument may name */
     struct access accesses[HELPER_MAX_ARGS]; /* numbered like verified_step.pointers */
+    uint32_t size_min, size_max;
+    struct print print; /* if the helper prints */
 };
+
+struct check {
+    const struct machine *machine;
+    const struct node *node;
+    const struct state *state;
+    struct operation *operation;
+    struct fault *fault;
+};
+
+static inline struct value register_of(const struct check *check, unsigned reg)
+{
+    return state_register(check->state, reg, check->node->depth);
+}
 
 int step_require(const struct machine *machine, const struct node *node, const struct state *state,
                  struct operation *out, struct fault *fault);
+
+/* require_call.c */
+int require_call(const struct check *check);
+int require_no_records(const struct check *check);
+
+/* require_print.c: after the call's other checks. */
+int require_print(const struct check *check);
+
+/* The offset at which all that a checked pointer may point into has ended. */
+uint32_t access_region_end(const struct machine *machine, const struct state *state,
+                           const struct value *pointer);
 
 /* access.c: checks a use of memory and sets its alignment. "what" names it in the fault. */
 int access_require(const struct machine *machine, const struct state *state, struct access *access,

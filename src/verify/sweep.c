@@ -216,6 +216,11 @@ static int run_state(struct sweep *sweep, struct visit *visit, struct flow *flow
     if (step_require(sweep->machine, node, state, &operation, &sweep->result->fault) ||
         require_one_helper(sweep, visit, operation.helper))
         return REFUSED;
+    status = operation.helper ? facts_add_call(facts, sweep->machine, visit->step, &operation,
+                                               &sweep->result->fault)
+                              : 0;
+    if (status)
+        return status;
     sweep->work++;
     facts->max_instructions = max_u64(facts->max_instructions, ++state->executed);
     visit_add_before(visit, sweep->machine, state, &operation);

@@ -42,7 +42,7 @@ static void check_coalescing(const struct turn *turn, const struct traffic *traf
     struct hazard *hazard;
 
     if (touched <= TOLERATED_WASTE * needed || fills_histogram ||
-        !maps_of_class(turn->tracker->machine->maps, traffic->maps, CLASS_ARRAY))
+        !maps_of_kind(turn->tracker->machine->maps, traffic->maps, KIND_ARRAY))
         return;
     hazard = turn_report(turn, strides ? HAZARD_STRIDE : HAZARD_SCATTER, traffic->address.origin);
     hazard->amount += touched - needed;

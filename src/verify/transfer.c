@@ -222,7 +222,7 @@ static struct value lookup_result(struct machine *machine, const struct operatio
                            .kind = VALUE_MAP_VALUE, .nullable = true};
     bool may_hit = false;
 
-    if (maps_of_class(machine->maps, operation->maps, CLASS_ARRAY) != operation->maps)
+    if (maps_of_kind(machine->maps, operation->maps, KIND_ARRAY) != operation->maps)
         return result;
 
     struct bounds key = memory_load(machine, state, &operation->accesses[1].pointer, 4).number.wide;
@@ -235,17 +235,67 @@ static struct value lookup_result(struct machine *machine, const struct operatio
     return may_hit ? result : value_number(scalar_constant(0));
 }
 
-static int transfer_call(struct machine *machine, const struct operation *operation,
-                         struct state *state)
+static void unset_registers(struct state *state, const struct node *node)
+{
+    for (unsigned lost = insn_writes(&node->insn); lost; lost &= lost - 1)
+        *place_of(state, node, trailing_zeros(lost)) = (struct value){0};
+}
+
+static struct value reserve_record(const struct node *node, const struct operation *operation,
+                                   struct state *state)
+{
+    unsigned index = state_free_record(state);
+
+    state->records[index] =
+        (struct record){RECORD_UNCHECKED, operation->size_min, operation->size_max, node->pc};
+    return (struct value){scalar_constant(0), operation->maps, .kind = VALUE_RECORD, .frame = index,
+                          .nullable = true};
+}
+
+static struct value call_result(struct machine *machine, const struct node *node,
+                                const struct operation *operation, struct state *state)
+{
+    enum { MAX_ERRNO = 4095 };
+    struct scalar length;
+
+    switch (operation->helper->result) {
+    case RESULT_VALUE_OR_NULL:
+        return lookup_result(machine, operation, state);
+    case RESULT_RECORD_OR_NULL:
+        return reserve_record(node, operation, state);
+    case RESULT_NUMBER:
+        return value_number(scalar_range(operation->helper->min, operation->helper->max));
+    case RESULT_LENGTH:
+        length = scalar_range(0, (uint64_t)operation->size_max + MAX_ERRNO);
+        return value_number(scalar_apply(EBPF_SUB, &length, MAX_ERRNO));
+    default:
+        return value_number(scalar_of_size(8));
+    }
+}
+
+/* Only the bytes within the least size are sure to be written. */
+static void fill_buffer(struct state *state, const struct access *buffer, uint32_t least_size)
+{
+    const struct bounds *start = &buffer->pointer.number.wide;
+    uint32_t sure = start->umin == start->umax ? least_size : 0;
+
+    if (!buffer->size || buffer->pointer.kind != VALUE_STACK)
+        return;
+    stack_forget(&state->stack, start->umin, start->umax + buffer->size);
+    stack_mark_written(&state->stack, start->umin, start->umin + sure);
+}
+
+static int transfer_call(struct machine *machine, const struct node *node,
+                         const struct operation *operation, struct state *state)
 {
     const struct helper *helper = operation->helper;
 
-    if (helper->result == RESULT_VALUE_OR_NULL)
-        state->registers[0] = lookup_result(machine, operation, state);
-    else if (helper->result == RESULT_NUMBER)
-        state->registers[0] = value_number(scalar_range(helper->min, helper->max));
-    else
-        state->registers[0] = value_number(scalar_of_size(8));
+    if (helper->args[0] == ARG_RECORD)
+        state_release_record(state, state->registers[1].frame);
+    if (helper->args[0] == ARG_OUT_BYTES)
+        fill_buffer(state, &operation->accesses[0], operation->size_min);
+    unset_registers(state, node);
+    state->registers[0] = call_result(machine, node, operation, state);
     for (unsigned i = 0; i < ARRAY_COUNT(helper->out_max); i++)
         if (helper->args[i] == ARG_OUT_U64 &&
             memory_store(state, &operation->accesses[i],
@@ -262,12 +312,6 @@ static struct value constant_result(struct machine *machine, const struct ebpf_i
         return (struct value){scalar_constant(0), UINT64_C(1) << insn->imm, .kind = VALUE_MAP};
     return (struct value){scalar_constant((int64_t)insn->offset), UINT64_C(1) << insn->imm,
                           terms_new_name(&machine->terms), .kind = VALUE_MAP_VALUE};
-}
-
-static void unset_registers(struct state *state, const struct node *node)
-{
-    for (unsigned lost = insn_writes(&node->insn); lost; lost &= lost - 1)
-        *place_of(state, node, trailing_zeros(lost)) = (struct value){0};
 }
 
 int step_transfer(struct machine *machine, const struct node *node,
@@ -294,8 +338,7 @@ int step_transfer(struct machine *machine, const struct node *node,
     case EBPF_ATOMIC:
         return transfer_atomic(machine, node, access, state);
     case EBPF_CALL_HELPER:
-        unset_registers(state, node);
-        return transfer_call(machine, operation, state);
+        return transfer_call(machine, node, operation, state);
     case EBPF_EXIT:
         state_leave_frame(state, node->depth);
         unset_registers(state, node);

@@ -66,12 +66,15 @@ bool value_same_region(const struct map_set *maps, const struct value *a, const 
         return false;
     if (a->kind == VALUE_MAP_VALUE)
         return (a->lookup && a->lookup == b->lookup) || maps_single_value(maps, a->maps | b->maps);
+    if (a->kind == VALUE_RECORD)
+        return a->frame == b->frame;
     return a->kind == VALUE_STACK || a->kind == VALUE_CONTEXT;
 }
 
 bool value_is_fixed(const struct map_set *maps, const struct value *value)
 {
-    if (value->kind == VALUE_UNSET || !scalar_is_constant(&value->number))
+    if (value->kind == VALUE_UNSET || value->kind == VALUE_RECORD ||
+        !scalar_is_constant(&value->number))
         return false;
     if (value->kind == VALUE_MAP_VALUE)
         return !value->nullable && maps_single_value(maps, value->maps);
@@ -95,33 +98,12 @@ struct value value_bytes(const struct value *value, unsigned first, unsigned siz
     return part;
 }
 
-enum map_class map_class_of(const struct map *map)
-{
-    switch (map->type) {
-    case MAP_ARRAY:
-    case MAP_GPU_ARRAY:
-    case MAP_GPU_KERNEL_ARRAY:
-    case MAP_HOST_ARRAY:
-        return CLASS_ARRAY;
-    case MAP_GPU_THREAD_ARRAY:
-    case MAP_HOST_THREAD_ARRAY:
-        return CLASS_THREAD_ARRAY;
-    case MAP_HASH:
-    case MAP_GPU_HASH:
-        return CLASS_HASH;
-    case MAP_GPU_RING:
-        return CLASS_RING;
-    default:
-        return CLASS_UNKNOWN;
-    }
-}
-
-uint64_t maps_of_class(const struct map_set *maps, uint64_t mask, enum map_class class)
+uint64_t maps_of_kind(const struct map_set *maps, uint64_t mask, enum map_kind kind)
 {
     uint64_t found = 0;
 
     for (; mask; mask &= mask - 1)
-        if (map_class_of(maps_first(maps, mask)) == class)
+        if (map_kind_of(maps_first(maps, mask)->type) == kind)
             found |= mask & -mask;
     return found;
 }
@@ -132,8 +114,9 @@ uint64_t maps_shared(const struct map_set *maps, uint64_t mask)
 
     for (; mask; mask &= mask - 1) {
         const struct map *map = maps_first(maps, mask);
+        enum map_kind kind = map_kind_of(map->type);
 
-        if (!map->frozen && map_class_of(map) != CLASS_THREAD_ARRAY)
+        if (!map->frozen && kind != KIND_THREAD_ARRAY && kind != KIND_RING)
             found |= mask & -mask;
     }
     return found;
@@ -143,5 +126,5 @@ const struct map *maps_single_value(const struct map_set *maps, uint64_t mask)
 {
     const struct map *map = is_power_of_two(mask) ? maps_first(maps, mask) : NULL;
 
-    return map && map_class_of(map) == CLASS_ARRAY && map->max_entries == 1 ? map : NULL;
+    return map && map_kind_of(map->type) == KIND_ARRAY && map->max_entries == 1 ? map : NULL;
 }

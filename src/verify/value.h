@@ -10,11 +10,19 @@ enum value_kind {
     VALUE_STACK,
     VALUE_CONTEXT,
     VALUE_MAP_VALUE,
-    VALUE_MAP, /* a handle */
+    VALUE_MAP,    /* a handle */
+    VALUE_RECORD, /* reserved in a ring */
 };
 
 /* How a pointer came to be a mere number, for the error when it is used as one. */
-enum pointer_loss { LOSS_NONE, LOSS_UNCHECKED, LOSS_ARITHMETIC, LOSS_PATHS, LOSS_RETURN };
+enum pointer_loss {
+    LOSS_NONE,
+    LOSS_UNCHECKED,
+    LOSS_ARITHMETIC,
+    LOSS_PATHS,
+    LOSS_RETURN,
+    LOSS_RELEASED,
+};
 
 /* A constant between a number's bounds that its low bits are not. With 0 bits, there is none. */
 struct gap {
@@ -23,16 +31,16 @@ struct gap {
 };
 
 struct value {
-    struct scalar number; /* for a pointer, its offset in SPACE_STACK, the context or the value */
-    uint64_t maps;        /* one of these, for VALUE_MAP_VALUE and VALUE_MAP */
+    struct scalar number; /* for a pointer, its offset in SPACE_STACK or what it points into */
+    uint64_t maps;        /* one of these, for VALUE_MAP_VALUE, VALUE_MAP and VALUE_RECORD */
     uint32_t lookup;      /* if not 0, pointers that share it came from one lookup */
     struct link link;     /* of the number or offset */
     struct gap gap;       /* of a VALUE_NUMBER */
 
     uint8_t kind;
-    uint8_t frame; /* of a VALUE_STACK */
+    uint8_t frame; /* of a VALUE_STACK; for a VALUE_RECORD, its index in state.records */
     uint8_t loss;  /* of a VALUE_NUMBER */
-    bool nullable; /* a VALUE_MAP_VALUE that may be 0 instead */
+    bool nullable; /* a VALUE_MAP_VALUE or VALUE_RECORD that may be 0 instead */
 };
 
 static inline struct value value_number(struct scalar number)
@@ -78,12 +86,8 @@ bool value_is_fixed(const struct map_set *maps, const struct value *value);
 /* Size bytes of it, from byte first. */
 struct value value_bytes(const struct value *value, unsigned first, unsigned size);
 
-enum map_class { CLASS_UNKNOWN, CLASS_ARRAY, CLASS_THREAD_ARRAY, CLASS_HASH, CLASS_RING };
-
-enum map_class map_class_of(const struct map *map);
-
-/* The masked maps that are of a class. */
-uint64_t maps_of_class(const struct map_set *maps, uint64_t mask, enum map_class class);
+/* The masked maps that are of a kind. */
+uint64_t maps_of_kind(const struct map_set *maps, uint64_t mask, enum map_kind kind);
 
 /* The masked maps whose values other threads may change. */
 uint64_t maps_shared(const struct map_set *maps, uint64_t mask);

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "abi/address.h"
+#include "abi/format.h"
 #include "bpf/insn.h"
 
 #define STEP_NONE UINT32_MAX
@@ -24,7 +25,7 @@ struct pointer_facts {
     uint16_t stack_min, stack_max; /* bounds of the first byte's offset in SPACE_STACK */
 };
 
-enum { MAX_HELD_RECORDS = 4, MAX_PRINT_ARGS = 12 };
+enum { MAX_HELD_RECORDS = 4 };
 
 /* Text that a print takes from memory. It ends at a NUL or after size bytes. */
 struct verified_string {
@@ -42,7 +43,7 @@ struct verified_format {
     const uint16_t *marks;
     uint32_t mark_count;
     uint32_t argument_count; /* that it asks for: from r3 on, or in bpf_trace_vprintk's array */
-    struct verified_string strings[MAX_PRINT_ARGS];
+    struct verified_string strings[FORMAT_MAX_ARGS];
 };
 
 struct verified_step {

@@ -45,6 +45,7 @@ int verify_probe(struct arena *arena, const struct probe *probe, const struct ma
                  const struct verify_options *options, struct verdict *out, struct error *error);
 
 /* Given all the accepted probes that share these maps, decides which adds go to a copy per SM
- * and how each cell combines. Call it once, before map_set_lay_out. */
+ * and how each cell combines, and adds warpbee's own maps: there must be room for MAX_MAPS.
+ * Call it once, before map_set_lay_out. */
 int verify_plan_maps(struct arena *arena, struct verdict *verdicts, size_t count,
                      struct map_set *maps, struct error *error);

@@ -30,12 +30,26 @@ void pointer_facts_join(struct pointer_facts *facts, const struct pointer_facts 
     facts->context |= more->context;
 }
 
+int pointer_facts_require_plain(const struct pointer_facts *facts, const struct map_set *maps,
+                                struct fault *fault)
+{
+    uint64_t rings = maps_of_kind(maps, facts->maps, KIND_RING);
+
+    if (facts->context && (facts->stack || facts->maps))
+        return refuse(fault, "memory", "copy the context's field into a variable first",
+                      "the pointer is to the context on some paths only");
+    if (rings && (facts->stack || facts->maps != rings))
+        return refuse(fault, "memory", "fill a variable, and send it with bpf_ringbuf_output",
+                      "the pointer is to a reserved record on some paths only");
+    return 0;
+}
+
 static void accumulate(struct value *sum, const struct value *value, bool first)
 {
     *sum = first ? *value : value_join(sum, value);
 }
 
-static void add_access(struct visit_access *sum, const struct access *access)
+struct pointer_facts access_facts(const struct access *access)
 {
     const struct value *pointer = &access->pointer;
     struct pointer_facts facts = {pointer->maps, pointer->kind == VALUE_STACK,
@@ -45,6 +59,14 @@ static void add_access(struct visit_access *sum, const struct access *access)
         facts.stack_min = pointer->number.wide.umin;
         facts.stack_max = pointer->number.wide.umax;
     }
+    return facts;
+}
+
+static void add_access(struct visit_access *sum, const struct access *access)
+{
+    const struct value *pointer = &access->pointer;
+    struct pointer_facts facts = access_facts(access);
+
     if (facts.maps)
         sum->offset =
             sum->facts.maps ? scalar_join(&sum->offset, &pointer->number) : pointer->number;

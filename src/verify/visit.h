@@ -42,5 +42,12 @@ void visit_add_before(struct visit *visit, const struct machine *machine, const 
 void visit_add_after(struct visit *visit, const struct state *state);
 void visit_add_side(struct visit *visit, bool taken, const struct operands *narrowed);
 
+/* All but uniform. */
+struct pointer_facts access_facts(const struct access *access);
+
 /* Widens facts, which may still be zeroed, to cover more. Leaves uniform alone. */
 void pointer_facts_join(struct pointer_facts *facts, const struct pointer_facts *more);
+
+/* Refuses a pointer that is to the context or a record on some paths only. */
+int pointer_facts_require_plain(const struct pointer_facts *facts, const struct map_set *maps,
+                                struct fault *fault);

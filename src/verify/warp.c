@@ -54,7 +54,7 @@ static struct pattern contents_at(const struct turn *turn, const struct pattern 
     struct pattern contents = pattern_mix(address, address);
 
     contents.distinct = address->distinct;
-    if (maps_of_class(maps_of(turn), maps, CLASS_THREAD_ARRAY))
+    if (maps_of_kind(maps_of(turn), maps, KIND_THREAD_ARRAY))
         contents = pattern_varying(contents.symbol, here(turn, CAUSE_THREAD_MAP));
     return contents;
 }
@@ -258,7 +258,7 @@ static void run_atomic(const struct turn *turn, struct lane_facts *facts)
     facts->operand_uniform = operand.uniform;
     facts->addresses_differ =
         traffic.address.shape == SHAPE_AFFINE ||
-        maps_of_class(maps_of(turn), traffic.maps, CLASS_THREAD_ARRAY) == traffic.maps;
+        maps_of_kind(maps_of(turn), traffic.maps, KIND_THREAD_ARRAY) == traffic.maps;
     traffic_check(turn, &traffic);
     old = traffic.maps ? fetched(turn, &traffic) : load_stack(turn, access, &traffic.address);
     if (access->facts.stack) {
@@ -294,7 +294,7 @@ static struct traffic entry_of(const struct turn *turn)
     struct pattern size = pattern_constant(map->value_size);
     struct traffic entry = {.maps = maps, .size = map->value_size};
 
-    if (map_class_of(map) == CLASS_HASH) {
+    if (map_kind_of(map->type) == KIND_HASH) {
         offset = pattern_mix(&key, &size);
     } else {
         struct scalar keys = scalar_range(0, map->max_entries - 1);
@@ -305,7 +305,7 @@ static struct traffic entry_of(const struct turn *turn)
     if (is_power_of_two(maps))
         handle.symbol = maps_symbol(maps);
     entry.address = pattern_alu(EBPF_ADD, &handle, &offset);
-    entry.address.uniform &= maps_of_class(maps_of(turn), maps, CLASS_ARRAY) == maps;
+    entry.address.uniform &= maps_of_kind(maps_of(turn), maps, KIND_ARRAY) == maps;
     entry.address.pointer = true;
     if (entry.address.shape == SHAPE_SAME)
         entry.address.origin = here(turn, CAUSE_ADDRESS);
@@ -329,7 +329,7 @@ static struct pattern run_map_helper(const struct turn *turn, struct lane_facts 
         result.uniform = false;
         result.status = true;
     }
-    entry.maps = maps_of_class(maps_of(turn), entry.maps, CLASS_HASH);
+    entry.maps = maps_of_kind(maps_of(turn), entry.maps, KIND_HASH);
     note_read(turn, &result, &entry, looks_up ? READ_PRESENCE : READ_FETCH);
     return result;
 }

@@ -28,7 +28,7 @@ static const struct map test_maps[] = {
 
 struct run {
     struct arena arena;
-    struct map maps[ARRAY_COUNT(test_maps)];
+    struct map maps[MAX_MAPS];
     struct probe probe;
     struct verdict verdict;
 };
