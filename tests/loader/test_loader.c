@@ -36,6 +36,12 @@ static void sections_say_where_probes_run(void **state)
         {"kprobe/a,cuda__Z1bv, c,", "a\n_Z1bv\nc", PROBE_ENTRY},
         {"kretprobe/cuda_copy", "cuda_copy", PROBE_EXIT},
         {"kprobe/__directly_run", "", PROBE_DIRECT},
+        {"host/launch/a/b*", "a/b*", PROBE_HOST},
+        {"host/memcpy", "", PROBE_HOST},
+        {"uprobe//usr/lib/libcuda.so.1:cuLaunchKernel", "", PROBE_UPROBE},
+        {"uprobe.s/app:cudaMalloc@libcudart.so.12+0", "", PROBE_UPROBE},
+        {"uretprobe/./app:_Z16cudaLaunchKernelIcE9cudaErrorPT_4dim3S3_PPvmP11CUstream_st", "",
+         PROBE_URETPROBE},
     };
     struct arena arena = {0};
 
@@ -54,8 +60,8 @@ static void other_sections_are_explained(void **state)
 {
     static const char *const cases[][2] = {
         {"gpu/mem/*", "not supported yet"},   {"gpu/insn/mma/*", "not supported yet"},
-        {"host/memcpy", "not supported yet"}, {"kprobe/__memcapture", "not supported yet"},
-        {"uprobe", "not supported yet"},      {"gpu/entry", "names no kernel"},
+        {"host/memcpy/*", "only launches"}, {"host/launch", "names no kernel"}, {"host/free", "section 'host/free'"}, {"kprobe/__memcapture", "not supported yet"},
+        {"uprobe", "names no function"}, {"uprobe/libc.so.6:malloc", "malloc"}, {"uprobe/app:cudaMalloc+4", "not at an offset"},      {"gpu/entry", "names no kernel"},
         {"kprobe/,", "names no kernel"},      {"gpu/entrypoint/x", "unknown section"},
     };
     struct arena arena = {0};
