@@ -59,10 +59,18 @@ static void sections_say_where_probes_run(void **state)
 static void other_sections_are_explained(void **state)
 {
     static const char *const cases[][2] = {
-        {"gpu/mem/*", "not supported yet"},   {"gpu/insn/mma/*", "not supported yet"},
-        {"host/memcpy/*", "only launches"}, {"host/launch", "names no kernel"}, {"host/free", "section 'host/free'"}, {"kprobe/__memcapture", "not supported yet"},
-        {"uprobe", "names no function"}, {"uprobe/libc.so.6:malloc", "malloc"}, {"uprobe/app:cudaMalloc+4", "not at an offset"},      {"gpu/entry", "names no kernel"},
-        {"kprobe/,", "names no kernel"},      {"gpu/entrypoint/x", "unknown section"},
+        {"gpu/mem/*", "not supported yet"},
+        {"gpu/insn/mma/*", "not supported yet"},
+        {"host/memcpy/*", "only launches"},
+        {"host/launch", "names no kernel"},
+        {"host/free", "section 'host/free'"},
+        {"kprobe/__memcapture", "not supported yet"},
+        {"uprobe", "names no function"},
+        {"uprobe/libc.so.6:malloc", "malloc"},
+        {"uprobe/app:cudaMalloc+4", "not at an offset"},
+        {"gpu/entry", "names no kernel"},
+        {"kprobe/,", "names no kernel"},
+        {"gpu/entrypoint/x", "unknown section"},
     };
     struct arena arena = {0};
     struct error error;
