@@ -172,7 +172,7 @@ int plan_decode(const uint8_t *data, size_t size, struct arena *arena, struct tr
                             .count = counts.maps,
                             .primary_bytes = counts.primary_bytes,
                             .total_bytes = counts.total_bytes};
-    *out = (struct trace_plan){probes, counts.probes, take_text(&reader), set};
+    *out = (struct trace_plan){probes, counts.probes, take_text(&reader), set, .host_probes = NULL};
     for (size_t i = 0; !reader.failed && i < counts.probes; i++)
         take_probe(&reader, &probes[i]);
     for (size_t i = 0; !reader.failed && i < counts.maps; i++)
