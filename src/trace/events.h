@@ -70,3 +70,6 @@ uint64_t event_producer_query(struct event_producer *producer, uint64_t query);
  * that cannot stay where it is, the ring's whole capacity. */
 bool event_producer_forward(struct event_producer *producer, const uint8_t *batch, uint32_t size,
                             bool cannot_stay);
+
+/* Whether the ring's consumer has died without closing. */
+bool event_producer_is_abandoned(const struct event_producer *producer);

@@ -1,0 +1,96 @@
+#include "maps/ring_shard.h"
+
+enum { HOME_WINDOW_BYTES = 128 << 10, COMMON_WINDOW_BYTES = 1 << 20 };
+
+struct ring_shard ring_shard_make(const struct ring_shape *shape, uint32_t index)
+{
+    uint32_t lap_bytes = ring_lap_bytes(shape, index);
+    uint32_t wanted = index < shape->home_count ? HOME_WINDOW_BYTES : COMMON_WINDOW_BYTES;
+
+    return (struct ring_shard){
+        .offset = ring_shard_offset(shape, index),
+        .lap_bytes = lap_bytes,
+        .window_bytes = max_u64(min_u64(wanted, lap_bytes), 2 * (uint64_t)shape->batch_bytes),
+    };
+}
+
+/* The bytes committed to the segment that begins at a position, in that lap. */
+static uint32_t committed_at(const struct ring_shard *shard, const struct ring_shape *shape,
+                             const uint32_t *counts, uint64_t start)
+{
+    uint32_t segment = start % shard->lap_bytes / shape->segment_bytes;
+    uint32_t earlier_laps = start / shard->lap_bytes * shape->segment_bytes;
+
+    counts += (shard->offset - shape->data_offset) / shape->segment_bytes;
+    uint32_t wrapped = segment ? 0 : counts[shard->lap_bytes / shape->segment_bytes];
+    return counts[segment] + wrapped - earlier_laps;
+}
+
+int ring_shard_observe(struct ring_shard *shard, const struct ring_shape *shape,
+                       const uint32_t *counts, uint64_t head)
+{
+    if (head < shard->head || head - shard->tail > shard->lap_bytes || head % RING_UNIT)
+        return -EILSEQ;
+    shard->head = head;
+    while (shard->whole < head) {
+        uint64_t start = shard->whole - shard->whole % shape->segment_bytes;
+        uint64_t end = min_u64(head, start + shape->segment_bytes);
+
+        if (committed_at(shard, shape, counts, start) != end - start)
+            break;
+        shard->whole = end;
+    }
+    return 0;
+}
+
+/* A batch that starts in a later lap is back at the shard's start, so not in this window. */
+static bool window_has_lapsed(const struct ring_shard *shard)
+{
+    return shard->tail - shard->window_start >=
+           shard->lap_bytes - shard->window_start % shard->lap_bytes;
+}
+
+static uint32_t left_in_window(const struct ring_shard *shard)
+{
+    return window_has_lapsed(shard) ? 0 : shard->window_end - shard->tail;
+}
+
+void ring_shard_fetch(struct ring_shard *shard, const struct ring_shape *shape,
+                      struct ring_port *port)
+{
+    uint32_t place = shard->tail % shard->lap_bytes, left = left_in_window(shard);
+    uint32_t size = min_u64(min_u64(shard->whole - shard->tail, shard->window_bytes),
+                            shard->lap_bytes - place + shape->batch_bytes);
+
+    if (size <= left || left >= shard->window_bytes / 2)
+        return;
+    ring_port_read(port, shard->window, shard->offset + place, size);
+    shard->window_start = shard->tail;
+    shard->window_end = shard->tail + size;
+}
+
+int ring_shard_front(const struct ring_shard *shard, const struct ring_shape *shape,
+                     struct ring_front *out)
+{
+    struct ring_batch batch;
+    struct ring_record record;
+    uint32_t left = left_in_window(shard);
+
+    if (!left)
+        return -ENODATA;
+    *out = (struct ring_front){.batch = shard->window + (shard->tail - shard->window_start)};
+    int status = ring_batch_open(&batch, out->batch, left);
+    if (status)
+        return status;
+    out->time = batch.time;
+    if (!shape->header_bytes) {
+        out->events = batch.left;
+        out->size =
+            RING_BATCH_HEADER_BYTES + batch.left * ring_record_span(shape, shape->record_bytes);
+        return out->size <= left ? 0 : -ENODATA;
+    }
+    while (batch.left && !(status = ring_batch_next(&batch, shape, &record)))
+        out->events += !record.discarded;
+    out->size = batch.next - out->batch;
+    return status;
+}
