@@ -14,6 +14,8 @@ enum {
     HASH_MAX_STEPS = 4096, /* along a chain */
     HASH_MAX_ROUNDS = 1024,
     HASH_MAX_NODE_TRIES = 256,
+    /* A map that is seen full this often counts as full, even though entries come and go. */
+    HASH_FULL_SIGHTINGS = 16,
     HASH_GPU_SHARDS = 8,
 };
 

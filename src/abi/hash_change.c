@@ -13,8 +13,7 @@ struct insertion {
     struct hash_key key;
     const void *value;
     uint32_t link; /* to its private node, once it has one */
-    bool saw_full;
-    uint32_t serial_when_full;
+    uint32_t full_sightings, serial_when_full;
 };
 
 static void store(uint32_t *word, uint32_t value)
@@ -151,17 +150,25 @@ static bool take_node(struct insertion *insertion)
     return false;
 }
 
-/* The map is full for certain if it was so before and after a search, and took in nothing. */
+static bool is_full(const struct hash_view *view, uint64_t tally)
+{
+    return hash_certain_entries(tally) >= (int32_t)view->map->max_entries;
+}
+
+/* The key was absent from a full map if that was full before and after the search, and took in
+ * nothing meanwhile. */
 static int note_full(struct insertion *insertion)
 {
-    const struct hash_counts *sides = hash_header_of(insertion->view)->sides;
+    const struct hash_view *view = insertion->view;
+    const struct hash_counts *sides = hash_header_of(view)->sides;
     uint32_t serial = hash_load(&sides[HASH_GPU].serial) + hash_load(&sides[HASH_CPU].serial);
 
-    if (insertion->saw_full && serial == insertion->serial_when_full)
-        return -E2BIG;
-    insertion->saw_full = true;
+    if (!is_full(view, hash_tally(view)))
+        return AGAIN;
+
+    bool unchanged = insertion->full_sightings && serial == insertion->serial_when_full;
     insertion->serial_when_full = serial;
-    return AGAIN;
+    return ++insertion->full_sightings == HASH_FULL_SIGHTINGS || unchanged ? -E2BIG : AGAIN;
 }
 
 /* Gets a place in the tally, and a node that holds the entry. */
@@ -171,7 +178,7 @@ static int prepare(struct insertion *insertion)
     int32_t limit = (int32_t)view->map->max_entries;
     uint64_t tally = hash_tally(view);
 
-    if (hash_certain_entries(tally) >= limit)
+    if (is_full(view, tally))
         return note_full(insertion);
     if ((int32_t)(uint32_t)tally >= limit)
         return AGAIN;
@@ -226,9 +233,7 @@ int hash_update(const struct hash_view *view, const void *key, const void *value
         free_node(hash_follow(view, insertion.link));
         add_to_tally(view, -TICKET);
     }
-    if (status == AGAIN)
-        return insertion.saw_full ? -E2BIG : -EBUSY;
-    return status;
+    return status == AGAIN ? -EBUSY : status;
 }
 
 int hash_delete(const struct hash_view *view, const void *key)

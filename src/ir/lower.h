@@ -17,6 +17,9 @@ struct lowering {
     uint32_t variable_count;
     uint16_t stack_variable[STACK_BYTES / 4];
     uint32_t local_start, local_end; /* the stack offsets in local memory; multiples of 8 */
+    /* For each map, the ir_variable with the offset of the pin that a lane holds, or 0. */
+    uint32_t hash_pins[MAX_MAPS];
+    uint64_t changed_hashes; /* the pinned maps that the probe updates or deletes from */
 };
 
 /* What an access goes through. */

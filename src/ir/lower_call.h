@@ -53,3 +53,7 @@ struct ir_wide lower_print(const struct call *call);
 struct ir_wide lower_clock(const struct call *call);
 struct ir_wide lower_kernel_arg(const struct call *call);
 struct ir_wide lower_kernel_arg_size(const struct call *call);
+
+/* The hash maps' share of the prologue and the epilogue. */
+void lower_hash_begin(struct lowering *lowering, const struct verified_program *program);
+void lower_hash_end(struct lowering *lowering);

@@ -35,13 +35,12 @@ static struct ir_wide effect(const struct call *call)
 
 void lower_prologue(struct lowering *lowering, const struct verified_program *program)
 {
-    (void)lowering;
-    (void)program;
+    lower_hash_begin(lowering, program);
 }
 
 void lower_epilogue(struct lowering *lowering)
 {
-    (void)lowering;
+    lower_hash_end(lowering);
 }
 
 static struct ir_wide end_thread(const struct call *call)
@@ -79,6 +78,7 @@ static struct ir_wide log2_of(const struct call *call)
 static call_lowering *const by_map_kind[KIND_RING + 1] = {
     [KIND_ARRAY] = lower_array,
     [KIND_THREAD_ARRAY] = lower_array,
+    [KIND_HASH] = lower_hash,
 };
 
 static struct ir_wide map_operation(const struct call *call)
