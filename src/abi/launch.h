@@ -15,6 +15,7 @@ struct launch {
     const uint8_t *parameters;
     const struct kernel_arg *args;
     uint32_t arg_count;
+    uint64_t pid_tgid;
 };
 
 /* One warp of a launch. Threads fill warps in x, y, z order. */

@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "abi/hash.h"
+#include "abi/ring.h"
 #include "base/util.h"
 
 /* A cache line of the GPU, so that no two maps or copies share one. */
 enum { MAP_ALIGNMENT = 128 };
-
-enum { PRINT_RING_BYTES = 4 << 20 };
 
 static bool can_lose(const struct map *map)
 {
@@ -24,7 +23,7 @@ void map_set_add_own(struct map_set *set, bool prints)
     if (prints)
         set->maps[set->count++] = (struct map){.name = "printk",
                                                .type = MAP_RINGBUF,
-                                               .max_entries = PRINT_RING_BYTES,
+                                               .max_entries = RING_PRINT_BYTES,
                                                .role = ROLE_PRINTS};
     for (uint32_t i = 0; i < set->count; i++)
         loses |= can_lose(&set->maps[i]);
@@ -71,6 +70,8 @@ static int measure(const struct map *map, struct map_sizes *sizes, struct error 
         return measure_array(map, sizes, error);
     case KIND_HASH:
         return measure_hash(map, sizes, error);
+    case KIND_RING:
+        return ring_measure(map, &sizes->ring_bytes, error);
     default:
         return error_set(error, ENOTSUP, "map '%s' has type %u, which is not supported", map->name,
                          map->type);

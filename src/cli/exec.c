@@ -161,7 +161,8 @@ static int run_probes(const struct exec_request *request, struct probe_set *set,
     map_set_initialise(&set->maps, values);
     for (size_t i = 0; i < ARRAY_COUNT(order); i++) {
         vec_for_each (loaded, &set->probes) {
-            struct exec_job job = {&loaded->probe, &loaded->program, &set->maps, request->launch};
+            struct exec_job job = {&loaded->probe, &loaded->program, &set->maps,
+                                   .launch = request->launch};
 
             if (!status && loaded->probe.kind == order[i])
                 status = executor_run(executor, &job, values, error);

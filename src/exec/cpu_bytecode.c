@@ -1,6 +1,8 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "exec/cpu.h"
+#include "exec/events.h"
 #include "exec/grid.h"
 
 static void name_thread(const struct warp *warp, unsigned lane, struct error *error)
@@ -52,13 +54,18 @@ int cpu_run_bytecode(const struct exec_job *job, struct thread_observer observer
 {
     struct thread_runner runner = {.maps = job->maps,
                                    .values = values,
+                                   .rings = calloc((size_t)job->maps->ring_bytes + 1, 1),
                                    .step_limit = CPU_MAX_THREAD_STEPS,
                                    .observer = observer};
     struct arena arena = {0};
-    int status = ebpf_code_decode(&arena, &job->probe->program, &runner.code, error);
+    int status = runner.rings ? ebpf_code_decode(&arena, &job->probe->program, &runner.code, error)
+                              : error_no_memory(error);
 
     if (!status)
         status = run_warps(&runner, &job->launch, error);
+    if (!status)
+        status = events_deliver(job, &(struct ring_source){.memory = runner.rings}, error);
+    free(runner.rings);
     arena_free(&arena);
     return status;
 }

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "exec/cpu.h"
 #include "exec/grid.h"
@@ -15,7 +16,7 @@ int cpu_run_ir(const struct exec_job *job, uint8_t *values, struct error *error)
                          "%u operations in each of %" PRIu64
                          " warps are over the CPU's limit of %d",
                          job->program->insn_count, count, CPU_MAX_LAUNCH_STEPS);
-    uint8_t *memory = map_memory_new(job->maps, values);
+    uint8_t *memory = map_image_new(job, values, 0);
     if (!memory)
         return error_no_memory(error);
     for (uint64_t number = 0; !status && number < count; number++) {
@@ -23,8 +24,8 @@ int cpu_run_ir(const struct exec_job *job, uint8_t *values, struct error *error)
 
         status = ir_interpret(job->program, &warp, job->maps, memory, error);
     }
-    if (!status && job->maps->total_bytes)
-        map_set_fold_copies(job->maps, memory, values);
+    if (!status)
+        status = map_image_finish(job, memory, values, error);
     free(memory);
     return status;
 }

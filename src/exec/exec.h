@@ -12,11 +12,19 @@ enum exec_backend {
     EXEC_SASS,   /* machine code, spliced into an empty kernel on the GPU */
 };
 
+/* Gets the records of the rings once a launch is over; each launch begins with empty rings.
+ * For ROLE_PRINTS, data is the formatted text. take may be NULL. */
+struct exec_sink {
+    void (*take)(void *context, const struct map *ring, const void *data, uint32_t size);
+    void *context;
+};
+
 struct exec_job {
     const struct probe *probe;
     const struct ir_program *program; /* not needed by EXEC_INTERP */
     const struct map_set *maps;       /* laid out */
     struct launch launch;
+    struct exec_sink events;
 };
 
 struct executor;

@@ -1,14 +1,13 @@
 #include "exec/gpu.h"
 
-#include "base/util.h"
+#include <string.h>
+
 #include "base/vec.h"
 #include "driver/driver.h"
 #include "exec/carrier.h"
-#include "exec/memory.h"
+#include "exec/gpu_maps.h"
 #include "splice/image.h"
 #include "splice/splice.h"
-
-enum { MIN_BUFFER_BYTES = 1 << 20 };
 
 struct carrier {
     char *ptx;
@@ -19,8 +18,6 @@ struct gpu {
     struct driver driver;
     cu_device device;
     VEC(struct carrier) carriers;
-    cu_address buffer; /* the map memory */
-    size_t buffer_bytes;
     bool lost; /* a kernel faulted or still runs: driver calls would fail or wait for ever */
 };
 
@@ -66,21 +63,12 @@ static void carrier_free(struct carrier *carrier)
     free(carrier->cubin.data);
 }
 
-static void release_buffer(struct gpu *gpu)
-{
-    if (gpu->buffer)
-        gpu->driver.memory_free(gpu->buffer);
-    gpu->buffer = gpu->buffer_bytes = 0;
-}
-
 void gpu_close(struct gpu *gpu)
 {
     if (!gpu)
         return;
-    if (!gpu->lost) {
-        release_buffer(gpu);
+    if (!gpu->lost)
         driver_leave_device(&gpu->driver, gpu->device);
-    }
     vec_for_each (carrier, &gpu->carriers)
         carrier_free(carrier);
     vec_free(&gpu->carriers);
@@ -134,26 +122,8 @@ static int splice_carrier(struct bytes carrier, const struct ir_program *program
     return status;
 }
 
-/* There is a buffer even with no maps, since a probe does nothing while its address is 0. */
-static int reserve_buffer(struct gpu *gpu, size_t bytes, struct error *error)
-{
-    bytes = max_u64(bytes, MIN_BUFFER_BYTES);
-    if (bytes <= gpu->buffer_bytes)
-        return 0;
-    release_buffer(gpu);
-
-    cu_address buffer = 0;
-    int status = driver_check(&gpu->driver, gpu->driver.memory_alloc(&buffer, bytes),
-                              "allocate the maps on the GPU", error);
-    if (!status) {
-        gpu->buffer = buffer;
-        gpu->buffer_bytes = bytes;
-    }
-    return status;
-}
-
-static int fill_slots(struct gpu *gpu, cu_module module, uint32_t id_slot, uint32_t kernel_id,
-                      struct error *error)
+static int fill_slots(struct gpu *gpu, cu_module module, cu_address maps, uint32_t id_slot,
+                      uint32_t kernel_id, struct error *error)
 {
     const struct driver *driver = &gpu->driver;
     cu_address slots;
@@ -161,7 +131,7 @@ static int fill_slots(struct gpu *gpu, cu_module module, uint32_t id_slot, uint3
     cu_result result = driver->module_get_global(&slots, &size, module, SPLICE_SLOTS_SYMBOL);
 
     if (!result)
-        result = driver->copy_to_device(slots, &gpu->buffer, sizeof gpu->buffer);
+        result = driver->copy_to_device(slots, &maps, sizeof maps);
     if (!result)
         result = driver->copy_to_device(slots + id_slot, &kernel_id, sizeof kernel_id);
     return driver_check(driver, result, "tell the probe where its maps are", error);
@@ -192,27 +162,20 @@ static int launch_and_wait(struct gpu *gpu, cu_module module, const struct launc
     return driver_check(driver, result, "run the probe", error);
 }
 
-static int run_module(struct gpu *gpu, cu_module module, const struct exec_job *job,
-                      uint8_t *values, struct error *error)
+static int run_module(struct gpu *gpu, cu_module module, uint32_t id_slot,
+                      const struct exec_job *job, uint8_t *values, struct error *error)
 {
-    const struct driver *driver = &gpu->driver;
-    size_t bytes = job->maps->total_bytes;
+    struct gpu_maps maps;
+    int status = gpu_maps_open(&maps, &gpu->driver, job, values, error);
 
-    if (!bytes)
-        return launch_and_wait(gpu, module, &job->launch, error);
-    uint8_t *memory = map_memory_new(job->maps, values);
-    if (!memory)
-        return error_no_memory(error);
-    int status = driver_check(driver, driver->copy_to_device(gpu->buffer, memory, bytes),
-                              "copy the maps to the GPU", error);
+    if (!status)
+        status = fill_slots(gpu, module, replica_address(maps.replica), id_slot,
+                            job->launch.kernel_id, error);
     if (!status)
         status = launch_and_wait(gpu, module, &job->launch, error);
     if (!status)
-        status = driver_check(driver, driver->copy_to_host(memory, gpu->buffer, bytes),
-                              "copy the maps from the GPU", error);
-    if (!status)
-        map_set_fold_copies(job->maps, memory, values);
-    free(memory);
+        status = gpu_maps_collect(&maps, &gpu->driver, job, values, error);
+    gpu_maps_close(&maps, gpu->lost);
     return status;
 }
 
@@ -226,9 +189,7 @@ static int run_image(struct gpu *gpu, const struct spliced_image *image, const s
 
     if (status)
         return status;
-    status = fill_slots(gpu, module, image->kernels[0].id_slot, job->launch.kernel_id, error);
-    if (!status)
-        status = run_module(gpu, module, job, values, error);
+    status = run_module(gpu, module, image->kernels[0].id_slot, job, values, error);
     if (!gpu->lost)
         driver->module_unload(module);
     return status;
@@ -242,9 +203,7 @@ int gpu_run(struct gpu *gpu, const struct exec_job *job, uint8_t *values, struct
     if (gpu->lost)
         return error_set(error, ENODEV,
                          "the GPU context is lost: an earlier probe faulted or hung");
-    int status = reserve_buffer(gpu, job->maps->total_bytes, error);
-    if (!status)
-        status = find_carrier(gpu, &job->launch, &carrier, error);
+    int status = find_carrier(gpu, &job->launch, &carrier, error);
     if (!status)
         status = splice_carrier(carrier, job->program, &image, error);
     if (status)

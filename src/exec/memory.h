@@ -1,15 +1,12 @@
-/* Map memory for compiled probes, which need the copies behind the maps as well. */
+/* Map memory in one piece (map_set_image_bytes), for compiled probes that run on the CPU. */
 #pragma once
 
-#include <stdlib.h>
-#include <string.h>
+#include "exec/exec.h"
 
-#include "abi/map.h"
+/* Begins with values, and has its header filled in. NULL when memory runs out; release with free.
+ */
+uint8_t *map_image_new(const struct exec_job *job, const uint8_t *values, uint64_t host_base);
 
-/* total_bytes that begin with values, or NULL. Release with free. */
-static inline uint8_t *map_memory_new(const struct map_set *maps, const uint8_t *values)
-{
-    uint8_t *memory = calloc(1, (size_t)maps->total_bytes + 1);
-
-    return memory && maps->primary_bytes ? memcpy(memory, values, maps->primary_bytes) : memory;
-}
+/* After the launch: folds the copies into values, and delivers the events. */
+int map_image_finish(const struct exec_job *job, uint8_t *image, uint8_t *values,
+                     struct error *error);

@@ -19,7 +19,7 @@ static int find_memory(void *context, uint64_t address, uint32_t size, enum ebpf
 static int load_map(void *context, const struct ebpf_insn *insn, uint64_t *out, struct error *error)
 {
     const struct map *map;
-    int status = thread_array(context, (uint64_t)insn->imm, &map, error);
+    int status = thread_map(context, (uint64_t)insn->imm, &map, error);
 
     if (status)
         return status;
@@ -27,7 +27,7 @@ static int load_map(void *context, const struct ebpf_insn *insn, uint64_t *out, 
         *out = address_make(SPACE_MAP_HANDLE, (uint32_t)insn->imm);
         return 0;
     }
-    if ((uint32_t)insn->offset > map->value_size)
+    if (map_kind_of(map->type) != KIND_ARRAY || (uint32_t)insn->offset > map->value_size)
         return error_set(error, EFAULT, "offset %d is outside a value of map '%s'", insn->offset,
                          map->name);
     *out = address_make(SPACE_MAPS, map->layout.offset + (uint32_t)insn->offset);
@@ -64,5 +64,11 @@ int thread_run(const struct thread_runner *runner, const struct warp *warp, unsi
                              .observe = runner->observer.see ? observe : NULL};
 
     *out = (struct ebpf_state){.registers[1] = address_make(SPACE_CONTEXT, 0)};
-    return ebpf_interpret(&runner->code, &host, out, error);
+
+    int status = ebpf_interpret(&runner->code, &host, out, error);
+    thread_unpin_maps(&thread);
+    if (!status && thread.record_count)
+        return error_set(error, EFAULT, "a record of ring '%s' is neither submitted nor discarded",
+                         thread.records[0].ring->name);
+    return status;
 }

@@ -1,6 +1,6 @@
 /* Runs one thread of a probe on the reference interpreter. It trusts nothing about the program:
- * an access must lie in one live stack frame, one map value or the context, and stack bytes must
- * be written before they are read. */
+ * an access must lie in one live stack frame, one map value, one reserved record or the context,
+ * and stack bytes must be written before they are read. */
 #pragma once
 
 #include "abi/launch.h"
@@ -18,6 +18,7 @@ struct thread_runner {
     struct ebpf_code code;      /* from ebpf_code_decode */
     const struct map_set *maps; /* laid out */
     uint8_t *values;            /* the maps' primary_bytes */
+    uint8_t *rings;             /* their ring_bytes */
     uint64_t step_limit;
     struct thread_observer observer;
 };

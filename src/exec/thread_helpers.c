@@ -5,74 +5,6 @@
 #include "base/util.h"
 #include "exec/thread_state.h"
 
-enum { UPDATE_IF_ABSENT = 1, UPDATE_IF_PRESENT = 2 };
-
-/* The entry that r1 and r2 name. */
-struct entry {
-    const struct map *map;
-    bool exists;
-    uint32_t offset;
-};
-
-static int find_entry(struct thread *thread, struct entry *entry, struct error *error)
-{
-    const uint64_t *registers = thread->state->registers;
-    uint64_t index = registers[1] - address_make(SPACE_MAP_HANDLE, 0);
-    uint8_t *key_bytes;
-    uint32_t key;
-    int status = thread_array(thread, index, &entry->map, error);
-
-    if (!status)
-        status = thread_memory(thread, registers[2], sizeof key, EBPF_READ, &key_bytes, error);
-    if (status)
-        return status;
-    memcpy(&key, key_bytes, sizeof key);
-    entry->exists = key < entry->map->max_entries;
-    entry->offset = entry->map->layout.offset + key * entry->map->value_size;
-    return 0;
-}
-
-static int update_entry(struct thread *thread, const struct entry *entry, uint64_t *result,
-                        struct error *error)
-{
-    const uint64_t *registers = thread->state->registers;
-    uint32_t size = entry->map->value_size;
-    uint8_t *value;
-    int status = thread_memory(thread, registers[3], size, EBPF_READ, &value, error);
-
-    if (status)
-        return status;
-    if (registers[4] > UPDATE_IF_PRESENT)
-        *result = (uint64_t)-EINVAL;
-    else if (!entry->exists)
-        *result = (uint64_t)-E2BIG;
-    else if (registers[4] == UPDATE_IF_ABSENT)
-        *result = (uint64_t)-EEXIST;
-    else
-        memmove(thread->runner->values + entry->offset, value, size);
-    return 0;
-}
-
-static int call_map_helper(struct thread *thread, uint64_t id, uint64_t *result,
-                           struct error *error)
-{
-    struct entry entry;
-    int status = find_entry(thread, &entry, error);
-
-    if (status)
-        return status;
-    if (id == HELPER_MAP_LOOKUP) {
-        *result = entry.exists ? address_make(SPACE_MAPS, entry.offset) : 0;
-        return 0;
-    }
-    if (entry.map->read_only || entry.map->frozen)
-        return error_set(error, EFAULT, "map '%s' is read-only", entry.map->name);
-    if (id == HELPER_MAP_UPDATE)
-        return update_entry(thread, &entry, result, error);
-    *result = (uint64_t)-EINVAL;
-    return 0;
-}
-
 static int store_triple(struct thread *thread, const uint32_t triple[3], struct error *error)
 {
     for (unsigned axis = 0; axis < 3; axis++) {
@@ -126,6 +58,13 @@ static int call_scalar_helper(struct thread *thread, uint64_t id, uint64_t *resu
         *result = warp->time;
         return 0;
     case HELPER_FENCE:
+    case HELPER_DEVICE_ORDINAL:
+        return 0;
+    case HELPER_PID_TGID:
+        *result = warp->launch->pid_tgid;
+        return 0;
+    case HELPER_LOG2:
+        *result = 63 - __builtin_clzll(registers[1] | 1);
         return 0;
     case HELPER_END_THREAD:
         thread->state->finished = true;
@@ -149,7 +88,7 @@ static int call_scalar_helper(struct thread *thread, uint64_t id, uint64_t *resu
         *result = argument_size(warp->launch, (uint32_t)registers[1]);
         return 0;
     default:
-        return error_set(error, ENOTSUP, "helper %" PRId64 " is unknown or cannot run yet",
+        return error_set(error, ENOTSUP, "helper %" PRId64 " is unknown or cannot run on a GPU",
                          (int64_t)id);
     }
 }
@@ -161,7 +100,18 @@ int thread_call_helper(struct thread *thread, uint64_t id, uint64_t *result, str
     case HELPER_MAP_LOOKUP:
     case HELPER_MAP_UPDATE:
     case HELPER_MAP_DELETE:
-        return call_map_helper(thread, id, result, error);
+        return thread_call_map(thread, id, result, error);
+    case HELPER_PERF_EVENT_OUTPUT:
+    case HELPER_RINGBUF_OUTPUT:
+    case HELPER_RINGBUF_RESERVE:
+    case HELPER_RINGBUF_SUBMIT:
+    case HELPER_RINGBUF_DISCARD:
+    case HELPER_RINGBUF_QUERY:
+        return thread_call_ring(thread, id, result, error);
+    case HELPER_TRACE_PRINTK:
+    case HELPER_TRACE_VPRINTK:
+    case HELPER_PUTS:
+        return thread_call_print(thread, id, result, error);
     case HELPER_BLOCK_INDEX:
         return store_triple(thread, thread->warp->block, error);
     case HELPER_BLOCK_SIZE:

@@ -27,7 +27,7 @@ static const char *find_value(const struct thread_runner *runner, uint32_t offse
         const struct map *map = &runner->maps->maps[i];
         uint32_t within = offset - map->layout.offset;
 
-        if (offset < map->layout.offset || within >= (uint64_t)map->value_size * map->max_entries)
+        if (offset < map->layout.offset || within >= map_bytes(map))
             continue;
         if (!range_fits(within % map->value_size, size, map->value_size))
             return "runs past the end of a map value";
@@ -37,6 +37,19 @@ static const char *find_value(const struct thread_runner *runner, uint32_t offse
         return NULL;
     }
     return "is outside every map";
+}
+
+static const char *find_record(const struct thread *thread, uint32_t offset, uint32_t size,
+                               uint8_t **out)
+{
+    for (const struct held_record *record = thread->records;
+         record < thread->records + thread->record_count; record++) {
+        if (offset >= record->offset && range_fits(offset - record->offset, size, record->size)) {
+            *out = thread->runner->rings + offset;
+            return NULL;
+        }
+    }
+    return "is not within a record that the thread holds";
 }
 
 static const char *find_context(struct thread *thread, uint32_t offset, uint32_t size,
@@ -59,6 +72,8 @@ int thread_memory(struct thread *thread, uint64_t address, uint32_t size, enum e
         problem = find_stack(thread, (uint32_t)address, size, access, out);
     else if (address >> 32 == SPACE_MAPS)
         problem = find_value(thread->runner, (uint32_t)address, size, access, out);
+    else if (address >> 32 == SPACE_RINGS)
+        problem = find_record(thread, (uint32_t)address, size, out);
     else if (address >> 32 == SPACE_CONTEXT)
         problem = find_context(thread, (uint32_t)address, size, access, out);
     if (problem)
@@ -67,16 +82,35 @@ int thread_memory(struct thread *thread, uint64_t address, uint32_t size, enum e
     return 0;
 }
 
-int thread_array(const struct thread *thread, uint64_t index, const struct map **out,
-                 struct error *error)
+int thread_map(const struct thread *thread, uint64_t index, const struct map **out,
+               struct error *error)
 {
     const struct map_set *set = thread->runner->maps;
 
     if (index >= set->count)
         return error_set(error, EFAULT, "not one of the probe's %u maps", set->count);
     *out = &set->maps[index];
-    if ((*out)->type != MAP_ARRAY && (*out)->type != MAP_GPU_ARRAY)
-        return error_set(error, ENOTSUP, "map '%s' has type %u, which cannot run yet", (*out)->name,
-                         (*out)->type);
     return 0;
+}
+
+int thread_map_in(const struct thread *thread, unsigned reg, bool ring, const struct map **out,
+                  struct error *error)
+{
+    uint64_t index = thread->state->registers[reg] - address_make(SPACE_MAP_HANDLE, 0);
+    int status = thread_map(thread, index, out, error);
+
+    if (!status && (map_kind_of((*out)->type) == KIND_RING) != ring)
+        return error_set(error, EFAULT, "map '%s' is %s", (*out)->name,
+                         ring ? "not a ring" : "a ring, which has no keys");
+    return status;
+}
+
+void thread_count_loss(const struct thread *thread, const struct map *map, enum map_loss loss)
+{
+    const struct map_set *set = thread->runner->maps;
+    const struct map *losses = map_set_find_own(set, ROLE_LOSSES);
+
+    if (losses)
+        ((struct map_losses *)(thread->runner->values + losses->layout.offset))[map - set->maps]
+            .counts[loss]++;
 }

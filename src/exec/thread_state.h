@@ -5,6 +5,13 @@
 #include "abi/probe.h"
 #include "exec/thread.h"
 
+enum { THREAD_MAX_RECORDS = 16 };
+
+struct held_record {
+    const struct map *ring;
+    uint32_t offset, size;
+};
+
 struct thread {
     const struct thread_runner *runner;
     const struct warp *warp;
@@ -13,15 +20,29 @@ struct thread {
     struct probe_context context;
     uint8_t stack[STACK_BYTES];
     uint8_t written[STACK_BYTES]; /* 1 for each stack byte that has a value */
+    struct held_record records[THREAD_MAX_RECORDS];
+    uint32_t record_count;
+    uint64_t pinned; /* hash maps */
+    uint32_t pins[MAX_MAPS];
 };
 
 /* Finds the size bytes at a probe's address. */
 int thread_memory(struct thread *thread, uint64_t address, uint32_t size, enum ebpf_access access,
                   uint8_t **out, struct error *error);
 
-/* Refuses an index that names no array. */
-int thread_array(const struct thread *thread, uint64_t index, const struct map **out,
-                 struct error *error);
+/* Refuses an index that names no map. */
+int thread_map(const struct thread *thread, uint64_t index, const struct map **out,
+               struct error *error);
+/* The map that a register names, which must be a ring, or must not. */
+int thread_map_in(const struct thread *thread, unsigned reg, bool ring, const struct map **out,
+                  struct error *error);
 
-/* Runs a helper on r1 to r5. */
+void thread_count_loss(const struct thread *thread, const struct map *map, enum map_loss loss);
+
+/* These run a helper on r1 to r5: any; one that takes a key; one for rings; one that prints. */
 int thread_call_helper(struct thread *thread, uint64_t id, uint64_t *result, struct error *error);
+int thread_call_map(struct thread *thread, uint64_t id, uint64_t *result, struct error *error);
+int thread_call_ring(struct thread *thread, uint64_t id, uint64_t *result, struct error *error);
+int thread_call_print(struct thread *thread, uint64_t id, uint64_t *result, struct error *error);
+
+void thread_unpin_maps(struct thread *thread);

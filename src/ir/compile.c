@@ -10,7 +10,7 @@ static int check_helpers(const struct verified_program *verified, const struct m
         const struct verified_step *step = &verified->steps[at];
 
         if (step->reached && step->insn.kind == EBPF_CALL_HELPER && !lower_knows_helper(maps, step))
-            return error_set(error, ENOTSUP, "helper %u cannot run on the GPU yet", step->helper);
+            return error_set(error, ENOTSUP, "helper %u cannot run on a GPU", step->helper);
     }
     return 0;
 }

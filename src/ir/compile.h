@@ -14,7 +14,7 @@ struct ir_options {
     FILE *dump; /* gets the program after each pass, if not NULL */
 };
 
-/* The maps must be laid out. Refuses helpers that cannot run yet, and with -E2BIG,
+/* The maps must be laid out. Refuses helpers that cannot run on a GPU, and with -E2BIG,
  * programs that grow past IR_MAX_INSNS. */
 int ir_compile(const struct verified_program *verified, const struct map_set *maps,
                const struct ir_options *options, struct ir_program *out, struct error *error);

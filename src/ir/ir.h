@@ -89,8 +89,10 @@ enum ir_space {
  */
 enum ir_load { IR_FRESH, IR_CACHED };
 
-/* The detail of a fence: for whom the lane's accesses before it come before those after it. */
-enum ir_fence { IR_FOR_SYSTEM, IR_FOR_DEVICE };
+/* The detail of a fence: for whom the lane's accesses before it come before those after it.
+ * The first two also empty the SM's cache. A release is for the device, and holds back only later
+ * stores and atomics. */
+enum ir_fence { IR_FOR_SYSTEM, IR_FOR_DEVICE, IR_RELEASE };
 
 /* The detail of IR_JUMP_IF_NONE, which may be dropped if it skips little. */
 enum ir_jump { IR_IF_IT_PAYS, IR_ALWAYS_PAYS };

@@ -47,6 +47,7 @@ static const struct {
 static const char *const conditions[] = {"eq", "ne",  "lt",  "ge",  "gt",
                                          "le", "slt", "sge", "sgt", "sle"};
 static const char *const spaces[] = {"maps", "local", "parameters", "host", "rings"};
+static const char *const fences[] = {"system", "device", "release"};
 static const char *const atomics[] = {"add", "or", "and", "xor", "xchg", "cmpxchg"};
 static const char *const specials[] = {
     "lane",        "lanes_below", "lanes_above", "warp_slot", "sm",         "thread_index",
@@ -63,8 +64,10 @@ static void print_insn(const struct ir_insn *insn, FILE *out)
         fprintf(out, ".%s", conditions[insn->detail]);
     if (insn->op == IR_ATOMIC)
         fprintf(out, ".%s", atomics[insn->detail]);
-    if (insn->detail && (insn->op == IR_LOAD || insn->op == IR_FENCE))
-        fputs(insn->op == IR_LOAD ? ".cached" : ".device", out);
+    if (insn->op == IR_LOAD && insn->detail == IR_CACHED)
+        fputs(".cached", out);
+    if (insn->op == IR_FENCE)
+        fprintf(out, ".%s", fences[insn->detail]);
     if (insn->op == IR_SPECIAL)
         fprintf(out, ".%s.%u", specials[insn->detail], insn->offset);
     if (insn->size)

@@ -37,6 +37,7 @@
 #define REDUCE_UNIFORM_ADDEND SASS_FIELD(64, 6)
 #define REDUCE_PAIR_PLUS_UNIFORM SASS_FIELD(90, 2)
 #define FENCE_SCOPE SASS_FIELD(76, 3)
+#define FENCE_KIND SASS_FIELD(79, 1)
 #define CACHE_OP SASS_FIELD(87, 4)
 
 #define BRANCH_LOW SASS_FIELD(16, 8)
@@ -247,8 +248,10 @@ static void encode_control(struct sass_word *word, const struct sass_insn *insn)
     }
     if (insn->op == SASS_BRA || insn->op == SASS_EXIT)
         sass_set(word, SASS_PREDICATE_IN, SASS_ALWAYS);
-    if (insn->op == SASS_MEMBAR)
+    if (insn->op == SASS_MEMBAR) {
         sass_set(word, FENCE_SCOPE, insn->scope == SCOPE_SYSTEM ? FENCE_SYSTEM : FENCE_GPU);
+        sass_set(word, FENCE_KIND, insn->mode);
+    }
     if (insn->op == SASS_CCTL) {
         sass_set(word, SOURCE_A, SASS_RZ);
         sass_set(word, CACHE_OP, CACHE_INVALIDATE_ALL);

@@ -78,6 +78,7 @@ enum sass_special {
 enum sass_compare { COMPARE_LT = 1, COMPARE_EQ, COMPARE_LE, COMPARE_GT, COMPARE_NE, COMPARE_GE };
 enum sass_shift_type { SHIFT_S64, SHIFT_U64, SHIFT_S32, SHIFT_U32 };
 enum sass_atomic { ATOMIC_ADD = 0, ATOMIC_AND = 5, ATOMIC_OR, ATOMIC_XOR, ATOMIC_EXCHANGE };
+enum sass_fence { FENCE_SEQUENTIAL, FENCE_ALL };
 /* Whom a global access or a fence is coherent with. Within an SM, the L1 cache may serve a load. */
 enum sass_scope { SCOPE_GPU, SCOPE_SYSTEM, SCOPE_THREAD };
 /* LOP3's table is its function applied to these. */
@@ -119,9 +120,9 @@ struct sass_insn {
     struct sass_operand dst, src[3]; /* in memory accesses: address, data, and a CAS's new value */
     struct sass_predicate predicate_out, predicate_in;
     struct sass_predicate low_compare; /* an extended ISETP's result for the low words */
-    uint8_t mode;                      /* table, special, compare, shift type, atomic or bank */
-    uint8_t size;                      /* bytes accessed */
-    uint8_t scope;                     /* enum sass_scope */
+    uint8_t mode;  /* table, special, compare, shift type, atomic, fence or bank */
+    uint8_t size;  /* bytes accessed */
+    uint8_t scope; /* enum sass_scope */
     bool is_signed, extended, right, high;
     int32_t offset; /* of an access; a label's or a branch's label; when encoding, a distance */
     uint8_t patch, patch_arg;

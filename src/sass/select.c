@@ -281,6 +281,17 @@ static void select_jump(struct selection *selection, const struct ir_insn *insn)
                             .offset = (int32_t)insn->offset});
 }
 
+static void select_fence(struct selection *selection, enum ir_fence fence)
+{
+    emit(selection,
+         (struct sass_insn){SASS_MEMBAR, .mode = fence == IR_RELEASE ? FENCE_ALL : FENCE_SEQUENTIAL,
+                            .scope = fence == IR_FOR_SYSTEM ? SCOPE_SYSTEM : SCOPE_GPU});
+    emit(selection, (struct sass_insn){.op = SASS_ERRBAR});
+    emit(selection, (struct sass_insn){.op = SASS_CGAERRBAR});
+    if (fence != IR_RELEASE)
+        emit(selection, (struct sass_insn){.op = SASS_CCTL});
+}
+
 static void select_ordered(struct selection *selection, const struct ir_insn *insn)
 {
     switch (insn->op) {
@@ -295,10 +306,7 @@ static void select_ordered(struct selection *selection, const struct ir_insn *in
                                            .mode = SR_GLOBAL_TIMER});
         break;
     case IR_FENCE:
-        for (enum sass_op op = SASS_MEMBAR; op <= SASS_CCTL; op++)
-            emit(selection,
-                 (struct sass_insn){op, .scope = insn->detail == IR_FOR_DEVICE ? SCOPE_GPU
-                                                                               : SCOPE_SYSTEM});
+        select_fence(selection, insn->detail);
         break;
     case IR_END_THREAD:
         emit(selection, (struct sass_insn){SASS_EXIT, .guard = selection->enabled});

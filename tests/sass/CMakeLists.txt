@@ -1,5 +1,5 @@
 add_library(wb_emulated STATIC emulated.c)
-target_link_libraries(wb_emulated PUBLIC wb_sass wb_machine wb_abi)
+target_link_libraries(wb_emulated PUBLIC wb_sass wb_machine wb_exec)
 
 warpbee_test(test_encode wb_sass)
 target_compile_definitions(test_encode PRIVATE NVDISASM="${NVDISASM}")

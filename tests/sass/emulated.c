@@ -9,6 +9,7 @@
 
 enum { PARAMETERS_OFFSET = 0x210, MAX_ARGS = 128, SM_COUNT = 132 };
 #define MAPS_ADDRESS UINT64_C(0x7f00fffff000) /* the maps straddle a multiple of 2^32 */
+#define HOST_ADDRESS UINT64_C(0x7e00ffffff00)
 
 struct slots {
     uint64_t unrelated, maps;
@@ -60,15 +61,15 @@ static int emulate(struct emulated *emulated, const struct exec_job *job,
                    const struct sass_probe *probe, const sass_text *text, uint8_t *values,
                    struct error *error)
 {
-    struct slots slots = {.maps = emulated->without_maps ? 0 : MAPS_ADDRESS,
+    uint32_t host_bytes = job->maps->host_bytes;
+    struct slots slots = {.maps = emulated->without_maps ? 0 : MAPS_ADDRESS - host_bytes,
                           .kernel_id = job->launch.kernel_id};
-    uint8_t *memory = map_memory_new(job->maps, values);
+    uint8_t *memory = map_image_new(job, values, HOST_ADDRESS);
     struct emulator_launch launch = {
         .text = {text->items, text->count},
         .register_count = probe->registers,
         .parameters = {job->launch.parameters, 0},
         .banks[SASS_SLOT_BANK] = {&slots, sizeof slots},
-        .windows = {{MAPS_ADDRESS, memory, job->maps->total_bytes}},
         .local_size = probe->local_bytes,
         .sm_count = SM_COUNT,
         .start_time = UINT64_C(1) << 60,
@@ -76,6 +77,9 @@ static int emulate(struct emulated *emulated, const struct exec_job *job,
 
     if (!memory)
         return error_no_memory(error);
+    launch.windows[0] = (struct emulator_window){HOST_ADDRESS, memory, host_bytes};
+    launch.windows[1] = (struct emulator_window){MAPS_ADDRESS, memory + host_bytes,
+                                                 map_set_image_bytes(job->maps) - host_bytes};
     memcpy(launch.grid, job->launch.grid, sizeof launch.grid);
     memcpy(launch.block, job->launch.block, sizeof launch.block);
     for (uint32_t i = 0; i < job->launch.arg_count; i++)
@@ -84,7 +88,8 @@ static int emulate(struct emulated *emulated, const struct exec_job *job,
     emulated->counts = (struct emulator_counts){0};
 
     int result = emulator_run(&launch, &emulated->counts, error);
-    map_set_fold_copies(job->maps, memory, values);
+    if (!result)
+        result = map_image_finish(job, memory, values, error);
     free(memory);
     return result;
 }

@@ -139,6 +139,7 @@ static const struct {
     {"@!PT STS [RZ], RZ", {SASS_STS, {.negate = true}, .size = 4}},
     {"MEMBAR.SC.SYS", {SASS_MEMBAR, .scope = SCOPE_SYSTEM}},
     {"MEMBAR.SC.GPU", {.op = SASS_MEMBAR}},
+    {"MEMBAR.ALL.GPU", {SASS_MEMBAR, .mode = FENCE_ALL}},
     {"ERRBAR", {.op = SASS_ERRBAR}},
     {"CGAERRBAR", {.op = SASS_CGAERRBAR}},
     {"CCTL.IVALL", {.op = SASS_CCTL}},
