@@ -1,27 +1,8 @@
 #include "abi/shared.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-
-struct shared_layout shared_lay_out(uint64_t plan_bytes, uint32_t primary_bytes)
-{
-    struct shared_layout layout = {
-        .buffers_offset = shared_plan_offset() + round_up(plan_bytes, SHARED_PAGE_BYTES),
-        .buffer_bytes = round_up(primary_bytes, SHARED_PAGE_BYTES),
-    };
-
-    layout.file_bytes = shared_slot_offset(&layout, SHARED_SLOTS);
-    return layout;
-}
-
-bool shared_claim_is_orphaned(uint64_t claim)
-{
-    pid_t owner = (pid_t)(uint32_t)claim;
-
-    return owner > 0 && kill(owner, 0) && errno == ESRCH;
-}
 
 uint64_t shared_pid_namespace(void)
 {

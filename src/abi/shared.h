@@ -1,8 +1,10 @@
 /* The memory that warpbee shares with its agents: one sparse memfd that holds, in this order,
- * struct shared_memory, the plan, and two buffers for each snapshot slot.
+ * struct shared_memory, the plan, map memory's host range, the event queues, the store's two
+ * images, and for each slot three images and its mailboxes. An image holds the entries of the
+ * device's maps (maps/table_entries.h), and for a map in host memory the sum of its copies.
  *
- * Any process may be killed at any instruction, so there are no locks: each change becomes visible
- * by one atomic write. The traced program can scribble here, so readers check what they use. */
+ * Any process may be killed at any instruction, so each change becomes visible by one atomic write.
+ * The traced program can scribble here, so readers check what they use. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,10 +12,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/clock.h"
 #include "base/util.h"
 
 /* "warpbee" and the protocol's version. */
-#define SHARED_MAGIC UINT64_C(0x0165656270726177)
+#define SHARED_MAGIC UINT64_C(0x0265656270726177)
 
 /* The memfd's name is this and a random token, so a reused process id cannot mislead an agent. */
 #define SHARED_NAME_PREFIX "warpbee-"
@@ -21,6 +24,8 @@
 enum {
     SHARED_PAGE_BYTES = 64 << 10, /* a multiple of every host's page size */
     SHARED_SLOTS = 1024,
+    SHARED_MAILBOXES = 8, /* of one slot */
+    SHARED_DOORBELLS = 64,
     SHARED_LIST_ITEMS = 1 << 16,
     SHARED_MAX_NOTES = 256,
     SHARED_RECORD_BYTES = 128 << 10, /* of one record */
@@ -45,25 +50,54 @@ enum shared_slot_state {
     SLOT_FREE,
     SLOT_LIVE,    /* its context may have counted more than was published */
     SLOT_SETTLED, /* all was published, but the owner may yet make it live again */
+    SLOT_ENDED,   /* it waits to be folded into the store */
+    SLOT_KEPT,    /* ended, with more keys than the store has room for */
     SLOT_STATES,
 };
 
-/* The maps of one context, merged into those of the contexts that had the slot before. */
-struct shared_slot {
-    _Atomic uint64_t claim; /* see shared_claim */
-    /* Snapshot n, counted from 1, is in buffer n % 2. */
+/* A map's snapshot n, counted from 1, is in the slot's image 1 + n % 2. */
+struct shared_snapshot {
     _Atomic uint64_t started, published;
-    _Atomic uint64_t context_number; /* orders the slots */
+};
+
+/* One context's maps. What it has changed is its snapshot less its base, which is image 0. */
+struct shared_slot {
+    _Atomic uint64_t claim;                  /* see shared_claim */
+    _Atomic uint64_t context_number;         /* orders the slots */
+    _Atomic uint64_t mail[SHARED_MAILBOXES]; /* see trace/mailbox.c */
+    struct shared_snapshot snapshots[MAX_MAPS];
+};
+
+/* The initial values, what the host wrote, and what ended contexts changed: see trace/store.c. */
+struct shared_store {
+    _Atomic uint64_t holder;  /* of the lock: a claim, or 0 */
+    _Atomic uint64_t changes; /* odd during one */
+    _Atomic uint64_t current; /* which image, and which slot is in it already */
+    _Atomic uint64_t filled;  /* the other maps are all zeroes, here and in every base */
+    _Atomic uint32_t wanted;  /* somebody waits for the lock */
+};
+
+/* An agent's thread sleeps on the one that its process id picks. */
+struct shared_doorbell {
+    _Alignas(64) _Atomic uint32_t rings;
+    _Atomic uint32_t asleep;
 };
 
 struct shared_memory {
     uint64_t magic;
     uint64_t plan_bytes, plan_hash;
     uint64_t pid_namespace; /* warpbee's */
+    int32_t owner;          /* warpbee's process */
+    int32_t owner_fd;       /* of this file */
 
     _Atomic uint32_t used_cuda, incomplete;
     _Atomic uint32_t processes, contexts;
     _Atomic uint64_t overwritten_maps;
+    _Atomic uint64_t host_probe_faults;
+    struct shared_store store;
+    _Atomic uint32_t slots_used; /* none from here on was ever claimed */
+    struct clock_quality clocks[CLOCK_MAX_GPUS];
+    struct shared_doorbell doorbells[SHARED_DOORBELLS];
     struct shared_slot slots[SHARED_SLOTS];
 
     _Atomic uint64_t heap_used;
@@ -89,20 +123,10 @@ static inline uint64_t shared_plan_offset(void)
     return round_up(sizeof(struct shared_memory), SHARED_PAGE_BYTES);
 }
 
-/* Where the snapshot buffers are. Each side works this out once and keeps its own copy. */
-struct shared_layout {
-    uint64_t buffers_offset, buffer_bytes, file_bytes;
-};
-
-struct shared_layout shared_lay_out(uint64_t plan_bytes, uint32_t primary_bytes);
-
-static inline uint64_t shared_slot_offset(const struct shared_layout *layout, uint32_t slot)
+static inline uint32_t shared_claim_pid(uint64_t claim)
 {
-    return layout->buffers_offset + 2 * layout->buffer_bytes * slot;
+    return (uint32_t)claim;
 }
-
-/* Whether the owner of a slot is known to be dead. */
-bool shared_claim_is_orphaned(uint64_t claim);
 
 /* Identifies the caller's PID namespace. */
 uint64_t shared_pid_namespace(void);

@@ -1,14 +1,15 @@
 #include "agent/contexts.h"
 
-#include <string.h>
+#include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/events.h"
 #include "agent/launch.h"
 #include "agent/modules.h"
 #include "agent/snapshots.h"
+#include "agent/upkeep.h"
 #include "driver/clock.h"
-
-enum { UPLOAD_TIMEOUT_MS = 10000 };
+#include "trace/host_range.h"
 
 struct context_list contexts;
 
@@ -52,44 +53,104 @@ struct context *context_find(cu_context handle)
     return NULL;
 }
 
-/* Nothing here is ever freed: that would wait for the application's kernels, and the driver frees
- * it all with the context. */
+/* Nothing on the GPU is ever freed: that would wait for the application's kernels, and the driver
+ * frees it all with the context. */
 static int allocate_maps(struct context *context, struct error *error)
 {
     const struct driver *driver = agent.driver;
-    const struct map_set *maps = agent.trace.plan.maps;
+    struct error unshared = {""};
     cu_result result = driver->stream_create(&context->bind_stream, CUDA_STREAM_NON_BLOCKING);
 
     if (!result)
-        result = driver->stream_create(&context->copy_stream, CUDA_STREAM_NON_BLOCKING);
-    if (!result)
         result = driver->event_create(&context->idle, CUDA_EVENT_NO_TIMING);
     if (!result)
-        result = driver->memory_alloc(&context->maps, maps->total_bytes);
-    if (!result)
-        result = driver->host_alloc((void **)&context->staging, maps->total_bytes, 0);
-    if (result)
-        return driver_check(driver, result, "allocate the maps", error);
+        result = driver->event_create(&context->grace.passed, CUDA_EVENT_NO_TIMING);
+    int status = driver_check(driver, result, "allocate the maps", error);
+    if (!status)
+        status = host_range_map(&agent.trace, &context->host, &unshared, error);
+    if (status)
+        return status;
+    if (unshared.text[0])
+        agent_report_loss("%s", unshared.text);
 
-    memset(context->staging, 0, maps->total_bytes);
-    map_set_initialise(maps, context->staging);
-    result = driver->copy_to_device_async(context->maps, context->staging, maps->total_bytes,
-                                          context->copy_stream);
-    if (!result)
-        result = driver_wait(driver, context->copy_stream, UPLOAD_TIMEOUT_MS);
-    return driver_check(driver, result, "fill the maps", error);
+    struct replica_options options = {
+        .driver = driver,
+        .maps = agent.trace.plan.maps,
+        .host = context->host,
+        .pid_tgid = (uint64_t)getpid() << 32 | (uint32_t)gettid(),
+    };
+    status = replica_create(&options, &context->replica, error);
+    if (status)
+        return status;
+    context->maps = replica_address(context->replica);
+    return events_open(context->maps + options.maps->total_bytes, &context->events, error);
 }
 
+static int load_hash_map(struct replica *replica, const struct map_entries *base,
+                         struct error *error)
+{
+    const struct map_layout *layout = &base->map->layout;
+    uint8_t *memory = calloc(agent.trace.plan.maps->primary_bytes, 1);
+
+    if (!memory)
+        return error_no_memory(error);
+    map_entries_export_hash(base, memory);
+    int status = replica_write_bytes(replica, layout->offset, memory + layout->offset,
+                                     map_bytes(base->map), error);
+    if (!status)
+        status = replica_write_bytes(replica, layout->index_offset, memory + layout->index_offset,
+                                     layout->index_bytes, error);
+    free(memory);
+    return status;
+}
+
+/* Gives the GPU what the host and earlier contexts have left in the maps. */
+static int load_base(const struct context *context, struct error *error)
+{
+    const struct map_set *set = agent.trace.plan.maps;
+    int status = 0;
+
+    for (uint32_t i = 0; !status && i < set->count; i++) {
+        const struct map *map = &set->maps[i];
+
+        if (!(context->slot.filled >> i & 1) || map->frozen)
+            continue;
+        struct map_entries base = slot_base(&agent.trace, context->slot.place.memory, i);
+
+        if (!base.head)
+            status = replica_write_bytes(context->replica, map->layout.offset, base.values,
+                                         map_bytes(map), error);
+        else if (map_entries_count(&base))
+            status = load_hash_map(context->replica, &base, error);
+    }
+    return status;
+}
+
+/* Without the snapshot lock: claiming a slot waits for a writer, who may wait for the thread. */
 static void open_context(struct context *context)
 {
     struct error *obstacle = &context->obstacle;
     uint64_t start = clock_now_ns();
 
     context->broken = snapshots_start(obstacle) || allocate_maps(context, obstacle) ||
-                      trace_slot_claim(&agent.trace, &context->slot, obstacle);
+                      trace_slot_claim(&agent.trace, &context->slot, obstacle) ||
+                      load_base(context, obstacle);
+    if (context->broken && context->slot.client)
+        trace_slot_release(&context->slot);
+    for (size_t i = 0; i < MAX_MAPS; i++)
+        context->snapshot_due_ns[i] = clock_now_ns() + SNAPSHOT_PERIOD_MS * NS_PER_MS;
     agent_log("context %p (id %llu, GPU %d): maps at %#llx %s(%.1f ms)", context->name.handle,
               context->name.id, context->name.device, context->maps, obstacle->text,
               clock_ms_since(start));
+}
+
+static bool make_room_in_list(void)
+{
+    snapshots_lock();
+    bool made = vec_extend(&contexts.all, 1);
+    contexts.all.count -= made;
+    snapshots_unlock();
+    return made;
 }
 
 void context_check(const struct context_name *name)
@@ -110,19 +171,16 @@ struct context *context_get(const struct context_name *name)
 
     if (context)
         return context;
-    context = calloc(1, sizeof *context);
+    context = make_room_in_list() ? calloc(1, sizeof *context) : NULL;
     if (!context)
         return NULL;
     context->name = *name;
+    open_context(context);
     snapshots_lock();
-    bool listed = vec_push(&contexts.all, context);
-    if (listed)
-        open_context(context);
+    contexts.all.items[contexts.all.count++] = context;
     snapshots_unlock();
-    if (listed)
-        return context;
-    free(context);
-    return NULL;
+    snapshots_wake();
+    return context;
 }
 
 void context_forget(cu_context handle)
@@ -134,8 +192,11 @@ void context_forget(cu_context handle)
 
         if (context->name.handle != handle)
             continue;
-        if (context->slot.shared)
+        if (context->slot.client)
             trace_slot_release(&context->slot);
+        events_close(context->events);
+        replica_abandon(context->replica);
+        host_range_unmap(&agent.trace, context->host);
         *place = contexts.all.items[--contexts.all.count];
         free(context);
         return;

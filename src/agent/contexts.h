@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/vec.h"
-#include "trace/client.h"
+#include "maps/replica.h"
+#include "trace/slot.h"
 
 /* A context with its own modules and memory. A green context stands for its primary one. */
 struct context_name {
@@ -14,15 +15,21 @@ struct context_name {
 struct context {
     struct context_name name;
     struct error obstacle; /* why it has no map memory, or "" */
-    cu_address maps;
+    cu_address maps;       /* of offset 0; struct map_header is at header_offset */
     cu_stream bind_stream;
 
     /* Under the snapshot lock. */
     struct trace_slot slot;
-    cu_stream copy_stream;
+    struct replica *replica;
+    uint8_t *host; /* its own mapping of the host range */
+    struct context_events *events;
     cu_event idle;
-    uint8_t *staging; /* pinned, and as large as the map memory */
-    bool copying;     /* a copy to staging has not been seen to end */
+    uint64_t snapshot_due_ns[MAX_MAPS];
+    struct grace {
+        cu_event passed;
+        uint64_t due_ns;
+        bool wanted, running;
+    } grace; /* before the nodes that the host deleted from hash maps are used again */
     bool settled, broken;
 };
 

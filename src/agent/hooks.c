@@ -6,6 +6,7 @@
 
 #include "agent/agent.h"
 #include "agent/attributes.h"
+#include "agent/captures.h"
 #include "agent/connection.h"
 #include "agent/launch.h"
 #include "agent/load.h"
@@ -33,6 +34,18 @@
       (launch_prepare(f, stream), real(f, GRID_AND_BLOCK_VALUES, stream, parameters)))             \
     X(cuGraphLaunch##suffix, (void *graph, cu_stream stream),                                      \
       (launch_prepare_graph(), real(graph, stream)))
+
+#define CAPTURE_HOOKS(X, suffix)                                                                   \
+    X(cuStreamBeginCapture##suffix, (cu_stream stream),                                            \
+      (captures_expect(), captures_count_begin(real(stream))))                                     \
+    X(cuStreamBeginCapture_v2##suffix, (cu_stream stream, unsigned mode),                          \
+      (captures_expect(), captures_count_begin(real(stream, mode))))                               \
+    X(cuStreamBeginCaptureToGraph##suffix,                                                         \
+      (cu_stream stream, void *graph, const void *after, const void *edges, size_t count,          \
+       unsigned mode),                                                                             \
+      (captures_expect(), captures_count_begin(real(stream, graph, after, edges, count, mode))))   \
+    X(cuStreamEndCapture##suffix, (cu_stream stream, void **graph),                                \
+      captures_count_end(real(stream, graph)))
 
 #define KERNEL_NODE_HOOKS(X, suffix, prepare)                                                      \
     X(cuGraphAddKernelNode##suffix,                                                                \
@@ -86,6 +99,8 @@
       (struct cu_device_launch *launches, unsigned count, unsigned flags),                         \
       (launch_prepare_devices(launches, count), real(launches, count, flags)))                     \
                                                                                                    \
+    CAPTURE_HOOKS(X, )                                                                             \
+    CAPTURE_HOOKS(X, _ptsz)                                                                        \
     KERNEL_NODE_HOOKS(X, , launch_prepare_old_kernel_node)                                         \
     KERNEL_NODE_HOOKS(X, _v2, launch_prepare_kernel_node)                                          \
     X(cuGraphAddNode,                                                                              \

@@ -1,27 +1,31 @@
 #include "agent/snapshots.h"
 
-#include <semaphore.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/events.h"
 #include "agent/launch.h"
+#include "agent/upkeep.h"
 #include "driver/clock.h"
+#include "trace/peer.h"
 
 enum {
-    PERIOD_MS = 250,
     KERNELS_TIMEOUT_MS = 5000, /* for the kernels that still run at the end */
-    COPY_TIMEOUT_MS = 1000,
-    ANSWER_TIMEOUT_MS = KERNELS_TIMEOUT_MS + 3 * COPY_TIMEOUT_MS, /* for the thread */
+    SLACK_MS = 3000,
+    ALERT_NS = 300000,
+    SPIN_NS = 30000,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static sem_t wake;
+static _Atomic unsigned waiting_for_lock;
+static struct shared_doorbell *_Atomic doorbell;
 static _Atomic pid_t owner; /* the process that has the thread: not its children */
 
 /* Final snapshots are asked for and answered by number. */
-static _Atomic uint64_t requested, answered;
+static _Atomic uint64_t requested, answered, answer_due_ns;
 static _Atomic bool ending;  /* no periodic snapshots */
 static _Atomic bool settled; /* and no launch since the final one was asked for */
 static _Atomic pid_t exiting_thread;
@@ -29,7 +33,9 @@ static _Atomic bool handler_waits; /* settle_at_exit is to run again */
 
 void snapshots_lock(void)
 {
+    waiting_for_lock++;
     pthread_mutex_lock(&lock);
+    waiting_for_lock--;
 }
 
 void snapshots_unlock(void)
@@ -37,74 +43,50 @@ void snapshots_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-static cu_result finish_copy(struct context *context)
+/* Tells snapshots_settle that the next step may take this long. */
+static void allow(uint64_t ms)
 {
-    cu_result result = driver_wait(agent.driver, context->copy_stream, COPY_TIMEOUT_MS);
+    uint64_t until = clock_now_ns() + (ms + SLACK_MS) * NS_PER_MS;
 
-    context->copying = result == CUDA_NOT_READY;
-    return result;
+    if (until > answer_due_ns)
+        answer_due_ns = until;
 }
 
-static cu_result publish(struct context *context)
-{
-    const struct map_set *maps = agent.trace.plan.maps;
-    cu_result result = context->copying ? finish_copy(context) : CUDA_OK;
-
-    if (!result)
-        result = agent.driver->copy_to_host_async(context->staging, context->maps,
-                                                  maps->total_bytes, context->copy_stream);
-    if (!result)
-        result = finish_copy(context);
-    if (result)
-        return result;
-    map_set_fold_copies(maps, context->staging, context->staging);
-    trace_slot_publish(&context->slot, context->staging);
-    return CUDA_OK;
-}
-
-/* Drivers before 555 can only wait without a limit; at exit, snapshots_settle has its own. */
+/* Rings fill and clients ask while the last kernels run. Drivers before 555 can only wait without
+ * a limit; at exit, snapshots_settle has its own. */
 static cu_result await_kernels(const struct context *context, unsigned timeout_ms)
 {
     const struct driver *driver = agent.driver;
+    uint64_t deadline = clock_now_ns() + timeout_ms * NS_PER_MS;
+    cu_result result;
 
-    if (driver->context_record_event &&
-        !driver->context_record_event(context->name.handle, context->idle))
-        return driver_wait_event(driver, context->idle, timeout_ms);
-    return driver->context_synchronize();
+    if (!driver->context_record_event ||
+        driver->context_record_event(context->name.handle, context->idle))
+        return driver->context_synchronize();
+    while ((result = driver->event_query(context->idle)) == CUDA_NOT_READY &&
+           clock_now_ns() < deadline)
+        if (upkeep_round(UPKEEP_URGENT).due_ns > clock_now_ns())
+            clock_nap();
+    return result;
 }
 
-static void give_up(struct context *context, cu_result result)
+/* False if the GPU is too busy to copy. */
+static bool hand_over(struct context *context)
 {
-    context->broken = true;
-    if (result == CUDA_INVALID_CONTEXT)
-        agent_report_loss(CONTEXT_VANISHED);
-    else
-        agent_report_loss("the GPU reported %s, so its last counts are lost",
-                          driver_error_name(agent.driver, result));
-}
+    const struct map_set *set = agent.trace.plan.maps;
+    int status = 0;
 
-/* Makes the context current, unless it is no longer the one that holds our memory. */
-static bool enter_context(struct context *context, struct capture_mode *capture)
-{
-    unsigned long long id = 0;
-
-    if (context->broken)
-        return false;
-    cu_result result = agent.driver->context_get_id(context->name.handle, &id);
-    if (!result && id != context->name.id)
-        result = CUDA_INVALID_CONTEXT;
-    if (!result)
-        result = agent_push_context(context->name.handle, capture);
-    if (result)
-        give_up(context, result);
-    return !result;
-}
-
-static void leave_context(struct context *context, struct capture_mode *capture, cu_result result)
-{
-    if (result && result != CUDA_NOT_READY)
-        give_up(context, result);
-    agent_pop_context(capture);
+    for (uint32_t i = 0; !status && i < set->count; i++) {
+        allow(map_bytes(&set->maps[i]) / SLOWEST_BYTES_PER_MS);
+        status = upkeep_publish(context, i, NULL);
+    }
+    if (status == -ENOMEM)
+        agent_report_loss("a process had no memory to hand over its last counts");
+    if (context->events && !context->broken) {
+        allow(EVENTS_FINISH_MS);
+        events_finish(context->events);
+    }
+    return status != -ETIMEDOUT;
 }
 
 static void publish_last(struct context *context, unsigned timeout_ms)
@@ -112,15 +94,17 @@ static void publish_last(struct context *context, unsigned timeout_ms)
     uint64_t start = clock_now_ns();
     struct capture_mode capture;
 
-    if ((context->settled && ending) || !enter_context(context, &capture))
+    if ((context->settled && ending) || !upkeep_enter(context, &capture))
         return;
+    allow(timeout_ms);
     cu_result waited = await_kernels(context, timeout_ms);
-    cu_result result = waited && waited != CUDA_NOT_READY ? waited : publish(context);
 
-    if (waited == CUDA_NOT_READY || result == CUDA_NOT_READY)
+    if (waited && waited != CUDA_NOT_READY)
+        upkeep_give_up(context, waited);
+    else if (!hand_over(context) || waited)
         agent_report_loss("the GPU was still busy %d seconds after a process had finished with it",
                           KERNELS_TIMEOUT_MS / 1000);
-    leave_context(context, &capture, result);
+    agent_pop_context(&capture);
     agent_log("context %p: final snapshot (%.1f ms)", context->name.handle, clock_ms_since(start));
 }
 
@@ -132,7 +116,7 @@ void snapshot_final(struct context *context)
 static void mark_settled(bool value)
 {
     vec_for_each (context, &contexts.all) {
-        if ((*context)->slot.shared && (*context)->settled != value)
+        if ((*context)->slot.client && (*context)->settled != value)
             trace_slot_settle(&(*context)->slot, value);
         (*context)->settled = value;
     }
@@ -151,44 +135,66 @@ static void settle_all(void)
     mark_settled(settled);
 }
 
-static void publish_all(void)
+static struct upkeep_result run_round(void)
 {
-    struct capture_mode capture;
+    struct upkeep_result result = {0};
 
-    mark_settled(false);
-    vec_for_each (context, &contexts.all)
-        if (enter_context(*context, &capture))
-            leave_context(*context, &capture, publish(*context));
+    /* The lock is not fair, and a busy thread would take it again at once. */
+    while (waiting_for_lock)
+        clock_nap();
+    pthread_mutex_lock(&lock);
+    uint64_t request = requested;
+    if (request != answered) {
+        settle_all();
+    } else if (ending) {
+        result = upkeep_round(UPKEEP_OFF_THE_DRIVER);
+    } else {
+        mark_settled(false);
+        result = upkeep_round(UPKEEP_ALL);
+    }
+    answered = request;
+    pthread_mutex_unlock(&lock);
+    return result;
 }
 
-static void sleep_until_woken(void)
+/* A client's next request tends to come sooner than a sleeping thread wakes. */
+static void rest(uint32_t rings, uint64_t alert_until_ns, uint64_t due_ns)
 {
-    uint64_t until = clock_now_ns() + PERIOD_MS * NS_PER_MS;
-
-    sem_clockwait(
-        &wake, CLOCK_MONOTONIC,
-        &(struct timespec){(time_t)(until / NS_PER_SECOND), (long)(until % NS_PER_SECOND)});
+    for (uint64_t now; doorbell->rings == rings && (now = clock_now_ns()) < due_ns;) {
+        if (now >= alert_until_ns) {
+            doorbell_sleep(doorbell, rings, due_ns);
+            return;
+        }
+        if (alert_until_ns - now < ALERT_NS - SPIN_NS)
+            sched_yield();
+    }
 }
 
 static void *run_thread(void *unused)
 {
     struct visit visit;
+    uint64_t alert_until_ns = 0;
 
     pthread_setname_np(pthread_self(), "warpbee");
     /* For good, so that hooks that a profiler's callbacks reach pass through. */
     if (!agent_enter(&visit))
         return unused;
     for (;;) {
-        sleep_until_woken();
-        snapshots_lock();
-        uint64_t request = requested;
-        if (request != answered)
-            settle_all();
-        else if (!ending)
-            publish_all();
-        answered = request;
-        snapshots_unlock();
+        uint32_t rings = doorbell->rings;
+        struct upkeep_result result = run_round();
+
+        if (result.wants_gdrcopy)
+            upkeep_load_gdrcopy();
+        if (result.served)
+            alert_until_ns = clock_now_ns() + ALERT_NS;
+        rest(rings, alert_until_ns, result.due_ns);
     }
+}
+
+void snapshots_wake(void)
+{
+    if (doorbell)
+        doorbell_ring(doorbell);
 }
 
 bool snapshots_settle(void)
@@ -196,14 +202,14 @@ bool snapshots_settle(void)
     if (owner != getpid() || (settled && requested == answered))
         return false;
     int saved_errno = errno, cancel_state;
-    uint64_t deadline = clock_now_ns() + ANSWER_TIMEOUT_MS * NS_PER_MS;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     ending = settled = true;
     launch_forget_all();
+    allow(KERNELS_TIMEOUT_MS);
     uint64_t request = ++requested;
-    sem_post(&wake);
-    while (answered < request && clock_now_ns() < deadline)
+    snapshots_wake();
+    while (answered < request && clock_now_ns() < answer_due_ns)
         clock_nap();
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
@@ -215,7 +221,7 @@ void snapshots_resume(void)
     if (exiting_thread)
         return;
     ending = settled = false;
-    sem_post(&wake);
+    snapshots_wake();
 }
 
 /* Registered after the driver has started, so it runs before the driver's own handlers. */
@@ -252,8 +258,9 @@ int snapshots_start(struct error *error)
 
     if (owner)
         return 0;
-    if (sem_init(&wake, 0, 0) || atexit(settle_at_exit) || at_quick_exit(settle_at_exit))
+    if (atexit(settle_at_exit) || at_quick_exit(settle_at_exit))
         return error_no_memory(error);
+    doorbell = doorbell_of(&agent.trace, peer_own_pid(&agent.trace));
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int code = pthread_create(&thread, NULL, run_thread, NULL);

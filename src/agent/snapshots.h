@@ -1,4 +1,4 @@
-/* The agent's one thread, which copies each context's maps to shared memory. */
+/* The agent's one thread, which does the contexts' upkeep, and their last snapshots. */
 #pragma once
 
 #include "agent/contexts.h"
@@ -9,8 +9,11 @@
 void snapshots_lock(void);
 void snapshots_unlock(void);
 
-/* Starts the thread unless it runs. Needs the snapshot lock. */
+/* Starts the thread unless it runs. Needs agent.lock. */
 int snapshots_start(struct error *error);
+
+/* Has the thread look for work. */
+void snapshots_wake(void);
 
 /* Waits, for a bounded time, for the context's kernels and publishes its maps. Needs the snapshot
  * lock. */

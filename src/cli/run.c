@@ -88,7 +88,18 @@ static void fill_report(struct run *run, const struct trace_result *result)
 {
     struct report *report = &run->report;
 
-    report_add_values(report, &run->probes.set, result->values, result->overwritten_maps);
+    const struct map_set *maps = &run->probes.set.maps;
+    uint8_t *values = arena_alloc(&report->arena, maps->primary_bytes, 1);
+    uint64_t overwritten = 0;
+
+    for (uint32_t i = 0; values && i < maps->count; i++) {
+        if (!result->tables[i].entries.head)
+            memcpy(values + maps->maps[i].layout.offset, result->tables[i].entries.values,
+                   map_bytes(&maps->maps[i]));
+        overwritten |= (uint64_t)result->tables[i].overwritten << i;
+    }
+    if (values)
+        report_add_values(report, &run->probes.set, values, overwritten);
     for (size_t i = 0; i < result->kernel_count; i++) {
         const struct traced_kernel *kernel = &result->kernels[i];
 

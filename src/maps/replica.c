@@ -123,6 +123,14 @@ int replica_write_bytes(struct replica *replica, uint64_t offset, const void *fr
     return status ? status : link_finish(&replica->link, error);
 }
 
+int replica_write_part(struct replica *replica, const struct map *map, uint64_t start,
+                       const void *from, size_t size, struct error *error)
+{
+    int status = replica_write_values(replica, map, start, size, from, error);
+
+    return status ? status : link_finish(&replica->link, error);
+}
+
 int replica_write_all(struct replica *replica, const uint8_t *primary, struct error *error)
 {
     const struct map_set *set = replica->maps;

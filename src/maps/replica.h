@@ -45,6 +45,10 @@ int replica_read_bytes(struct replica *replica, uint64_t offset, void *to, size_
 int replica_write_bytes(struct replica *replica, uint64_t offset, const void *from, size_t size,
                         struct error *error);
 
+/* Writes size bytes from start on among an array's values, and zeroes them in the copies. */
+int replica_write_part(struct replica *replica, const struct map *map, uint64_t start,
+                       const void *from, size_t size, struct error *error);
+
 /* Replaces the device's maps by those in primary_bytes of map memory, and zeroes all copies. */
 int replica_write_all(struct replica *replica, const uint8_t *primary, struct error *error);
 

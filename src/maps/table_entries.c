@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "abi/hash.h"
 #include "abi/map_merge.h"
 #include "base/util.h"
 
@@ -226,8 +227,30 @@ bool map_entries_import(const struct map_entries *to, const uint8_t *memory)
         copy_changes(to->values, memory + map->layout.offset, to->capacity * to->entry_bytes);
         return true;
     }
+    struct hash_view view = hash_view_of(map, memory);
+    struct hash_cursor cursor = {0};
+    uint8_t key[HASH_MAX_KEY_BYTES];
+    int32_t number;
+
     map_entries_clear(to);
-    return false; /* IMPORT */
+    for (uint32_t seen = 0; (number = hash_next(&view, &cursor, key)) >= 0; seen++) {
+        if (seen == map->layout.value_count || !map_entries_put(to, key, hash_value(&view, number)))
+            return false;
+        /* A map in host memory is live, and the node may have gone to another key meanwhile. A pin
+         * would prevent that, but for good if this process is killed. */
+        if (map_is_in_host_memory(map) && hash_find(&view, key) != number)
+            map_entries_remove(to, key);
+    }
+    return true;
+}
+
+void map_entries_export_hash(const struct map_entries *from, uint8_t *memory)
+{
+    struct hash_view view = hash_view_of(from->map, memory);
+
+    map_entries_for_each (number, from)
+        if (hash_update(&view, key_at(from, number), map_entries_value(from, number), HASH_ANY))
+            map_entries_remove(from, key_at(from, number));
 }
 
 static bool merge_key(const struct map_entries *total, const uint8_t *key, const uint8_t *before,

@@ -55,6 +55,9 @@ bool map_entries_copy(const struct map_entries *to, const struct map_entries *fr
 /* The same from map memory, in which the map lies as its layout says. */
 bool map_entries_import(const struct map_entries *to, const uint8_t *memory);
 
+/* Fills an empty hash map in map memory. Keys that find no room there are removed here too. */
+void map_entries_export_hash(const struct map_entries *from, uint8_t *memory);
+
 /* Applies to total what a context changed from before to after. False if keys found no room. */
 bool map_entries_merge(const struct map_entries *total, const struct map_entries *before,
                        const struct map_entries *after, bool *overwritten);

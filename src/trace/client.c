@@ -1,16 +1,19 @@
 #include "trace/client.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "trace/host_range.h"
 #include "trace/plan.h"
 
 static void *map_range(int fd, uint64_t offset, uint64_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
 
     if (memory == MAP_FAILED)
         return NULL;
@@ -18,7 +21,42 @@ static void *map_range(int fd, uint64_t offset, uint64_t size)
     return memory;
 }
 
-static int copy_plan(struct trace_client *client, int fd, uint64_t file_bytes, struct error *error)
+int trace_client_map(const struct trace_client *client, uint64_t offset, uint64_t size,
+                     uint8_t **out, struct error *error)
+{
+    *out = NULL;
+    if (!size)
+        return 0;
+    int fd = client->fd >= 0 ? client->fd : locator_open(&client->locator);
+    if (fd < 0)
+        return error_set(error, -fd, "cannot reach warpbee: %s", strerror(-fd));
+    *out = map_range(fd, offset, size);
+    if (fd != client->fd)
+        close(fd);
+    return *out ? 0
+                : error_set(error, ENOMEM, "cannot map %" PRIu64 " bytes of shared memory", size);
+}
+
+int trace_client_map_slot(const struct trace_client *client, uint32_t slot, uint8_t **out,
+                          struct error *error)
+{
+    const struct shared_layout *layout = &client->layout;
+    uint8_t *earlier = NULL;
+
+    *out = client->slot_memory[slot];
+    if (*out)
+        return 0;
+    int status =
+        trace_client_map(client, shared_slot_offset(layout, slot), layout->slot_bytes, out, error);
+
+    if (!status && !atomic_compare_exchange_strong(&client->slot_memory[slot], &earlier, *out)) {
+        munmap(*out, layout->slot_bytes);
+        *out = earlier;
+    }
+    return status;
+}
+
+static int copy_plan(struct trace_client *client, uint64_t file_bytes, struct error *error)
 {
     uint64_t size = client->shared->plan_bytes;
     bool intact = range_fits(shared_plan_offset(), size, file_bytes);
@@ -26,60 +64,109 @@ static int copy_plan(struct trace_client *client, int fd, uint64_t file_bytes, s
 
     if (intact && !plan)
         return error_no_memory(error);
-    if (!intact || pread(fd, plan, size, (off_t)shared_plan_offset()) != (ssize_t)size ||
+    if (!intact || pread(client->fd, plan, size, (off_t)shared_plan_offset()) != (ssize_t)size ||
         hash_bytes(HASH_SEED, plan, size) != client->shared->plan_hash)
         return error_set(error, EILSEQ, "the plan in shared memory is damaged");
 
     int status = plan_decode(plan, size, &client->arena, &client->plan, error);
     if (!status)
-        client->layout = shared_lay_out(size, client->plan.maps->primary_bytes);
+        client->layout = shared_lay_out(size, client->plan.maps);
     return status;
 }
 
-static int attach(struct trace_client *client, int fd, struct error *error)
+static int map_parts(struct trace_client *client, struct error *error)
+{
+    const struct shared_layout *layout = &client->layout;
+    int status = host_range_map(client, &client->host, &client->unshared, error);
+
+    if (!status)
+        status = trace_client_map(client, layout->queues_offset, layout->queues_bytes,
+                                  &client->queues, error);
+    if (!status)
+        status = trace_client_map(client, layout->store_offset, STORE_IMAGES * layout->image_bytes,
+                                  &client->store, error);
+    if (status)
+        return status;
+    client->slot_memory = arena_alloc(&client->arena, SHARED_SLOTS, sizeof *client->slot_memory);
+    return client->slot_memory ? 0 : error_no_memory(error);
+}
+
+static int attach(struct trace_client *client, struct error *error)
 {
     struct stat file;
 
-    if (!fstat(fd, &file) && (uint64_t)file.st_size >= shared_plan_offset())
-        client->shared = map_range(fd, 0, shared_plan_offset());
+    if (!fstat(client->fd, &file) && (uint64_t)file.st_size >= shared_plan_offset())
+        client->shared = map_range(client->fd, 0, shared_plan_offset());
     if (!client->shared || client->shared->magic != SHARED_MAGIC)
         return error_set(error, EPROTO, "cannot use warpbee's shared memory");
-    if (client->shared->pid_namespace == shared_pid_namespace())
-        client->pid = getpid();
+    client->shares_pids = client->shared->pid_namespace == shared_pid_namespace();
 
-    int status = copy_plan(client, fd, file.st_size, error);
-    if (status) {
-        trace_client_note(client, "a process could not read the probes, and ran without them");
-        client->shared->incomplete = true;
-    }
+    int status = copy_plan(client, file.st_size, error);
+    if (!status)
+        status = map_parts(client, error);
     return status;
 }
 
-int trace_client_open(struct trace_client *client, const char *locator, struct error *error)
+static int open_file(struct trace_client *client, const char *locator, struct error *error)
 {
-    *client = (struct trace_client){0};
+    *client = (struct trace_client){.fd = -1};
     if (!locator_parse(locator, &client->locator))
         return error_set(error, EINVAL, TRACE_ENVIRONMENT_VARIABLE " was not set by warpbee");
     int fd = locator_open(&client->locator);
     if (fd < 0)
         return error_set(error, -fd, "cannot reach warpbee: %s", strerror(-fd));
+    client->fd = fd;
+    return attach(client, error);
+}
 
-    int status = attach(client, fd, error);
-    close(fd);
+int trace_client_open_lasting(struct trace_client *client, const char *locator, struct error *error)
+{
+    int status = open_file(client, locator, error);
+
     if (status)
         trace_client_close(client);
     return status;
 }
 
-void trace_client_close(struct trace_client *client)
+int trace_client_open(struct trace_client *client, const char *locator, struct error *error)
 {
-    if (client->shared)
-        munmap(client->shared, shared_plan_offset());
-    arena_free(&client->arena);
-    *client = (struct trace_client){0};
+    int status = open_file(client, locator, error);
+
+    if (status && client->shared && client->shared->magic == SHARED_MAGIC) {
+        trace_client_note(client, "a process could not read the probes, and ran without them");
+        client->shared->incomplete = true;
+    }
+    if (client->fd >= 0)
+        close(client->fd);
+    client->fd = -1;
+    if (status)
+        trace_client_close(client);
+    return status;
 }
 
-void trace_client_note(struct trace_client *client, const char *text)
+static void unmap(void *memory, size_t size)
+{
+    if (memory)
+        munmap(memory, size);
+}
+
+void trace_client_close(struct trace_client *client)
+{
+    const struct shared_layout *layout = &client->layout;
+
+    for (uint32_t i = 0; client->slot_memory && i < SHARED_SLOTS; i++)
+        unmap(client->slot_memory[i], layout->slot_bytes);
+    unmap(client->store, STORE_IMAGES * layout->image_bytes);
+    unmap(client->queues, layout->queues_bytes);
+    host_range_unmap(client, client->host);
+    unmap(client->shared, shared_plan_offset());
+    if (client->fd >= 0 && client->locator.path[0])
+        close(client->fd);
+    arena_free(&client->arena);
+    *client = (struct trace_client){.fd = -1};
+}
+
+void trace_client_note(const struct trace_client *client, const char *text)
 {
     shared_list_add(client->shared, SHARED_NOTES, text, strlen(text) + 1);
 }
@@ -135,97 +222,4 @@ bool trace_client_find_verdict(struct trace_client *client, const uint8_t *uuid,
     }
     free(record);
     return found;
-}
-
-/* The first slot that is free or whose owner is dead. Reuse keeps the memory small however many
- * contexts come and go. */
-static struct shared_slot *claim_any(struct trace_client *client)
-{
-    for (uint32_t i = 0; i < SHARED_SLOTS; i++) {
-        struct shared_slot *slot = &client->shared->slots[i];
-        uint64_t claim = slot->claim;
-
-        if (claim && !(client->pid && shared_claim_is_orphaned(claim)))
-            continue;
-        if (shared_claim_state(claim) == SLOT_LIVE) {
-            trace_client_note(client, "an earlier process ended without its last counts");
-            client->shared->incomplete = true;
-        }
-        if (atomic_compare_exchange_strong(&slot->claim, &claim,
-                                           shared_claim(SLOT_LIVE, client->pid)))
-            return slot;
-    }
-    return NULL;
-}
-
-static uint8_t *slot_buffer(const struct trace_slot *slot, uint64_t snapshot)
-{
-    return slot->buffers + snapshot % 2 * slot->client->layout.buffer_bytes;
-}
-
-static int map_buffers(struct trace_slot *slot, struct error *error)
-{
-    const struct trace_client *client = slot->client;
-    uint64_t offset = shared_slot_offset(&client->layout, slot->shared - client->shared->slots);
-    uint64_t published = slot->shared->published;
-    int fd = locator_open(&client->locator);
-
-    if (fd < 0)
-        return error_set(error, -fd, "cannot reach warpbee: %s", strerror(-fd));
-    slot->buffers = map_range(fd, offset, 2 * client->layout.buffer_bytes);
-    close(fd);
-    if (!slot->buffers)
-        return error_no_memory(error);
-    if (!published)
-        return 0;
-    slot->inherited = malloc(client->plan.maps->primary_bytes);
-    if (!slot->inherited)
-        return error_no_memory(error);
-    memcpy(slot->inherited, slot_buffer(slot, published), client->plan.maps->primary_bytes);
-    return 0;
-}
-
-int trace_slot_claim(struct trace_client *client, struct trace_slot *out, struct error *error)
-{
-    *out = (struct trace_slot){.client = client, .shared = claim_any(client)};
-    if (!out->shared)
-        return error_set(error, ENOSPC, "more than %d GPU contexts are open at once", SHARED_SLOTS);
-
-    int status = map_buffers(out, error);
-    if (status) {
-        trace_slot_release(out);
-        return status;
-    }
-    out->shared->context_number = ++client->shared->contexts;
-    client->shared->processes += !client->counted;
-    client->counted = true;
-    return 0;
-}
-
-void trace_slot_publish(struct trace_slot *slot, const uint8_t *values)
-{
-    const struct map_set *maps = slot->client->plan.maps;
-    uint64_t number = slot->shared->published + 1;
-    uint8_t *buffer = slot_buffer(slot, number);
-
-    slot->shared->started = number;
-    atomic_thread_fence(memory_order_release);
-    memcpy(buffer, slot->inherited ? slot->inherited : values, maps->primary_bytes);
-    if (slot->inherited)
-        slot->client->shared->overwritten_maps |= map_set_merge(maps, values, buffer);
-    slot->shared->published = number;
-}
-
-void trace_slot_settle(struct trace_slot *slot, bool settled)
-{
-    slot->shared->claim = shared_claim(settled ? SLOT_SETTLED : SLOT_LIVE, slot->client->pid);
-}
-
-void trace_slot_release(struct trace_slot *slot)
-{
-    if (slot->buffers)
-        munmap(slot->buffers, 2 * slot->client->layout.buffer_bytes);
-    free(slot->inherited);
-    slot->shared->claim = shared_claim(SLOT_FREE, 0);
-    *slot = (struct trace_slot){0};
 }

@@ -1,8 +1,9 @@
-/* An agent's side of a trace. Nothing here waits for another process. */
+/* A process's view of a trace's shared memory. Nothing here waits for another process. */
 #pragma once
 
 #include "abi/shared.h"
 #include "driver/driver.h"
+#include "trace/layout.h"
 #include "trace/locator.h"
 #include "trace/trace.h"
 
@@ -13,16 +14,32 @@ struct trace_client {
     struct trace_plan plan; /* a private copy */
     uint8_t *host;          /* map memory's host range; NULL if it is empty */
     uint8_t *queues;        /* the event queues; NULL if there is no ring */
+    struct error unshared;  /* why some Linux array is not in the host range, or "" */
+    uint8_t *store;
+    uint8_t *_Atomic *slot_memory; /* by slot; mapped at first use */
     struct arena arena;
-    uint32_t pid; /* for claims */
-    bool counted; /* among the processes */
+    int fd;           /* or -1 */
+    bool shares_pids; /* with warpbee: it is in the same PID namespace */
+    bool counted;     /* among the processes */
 };
 
 /* Fails with -ENOENT if warpbee is gone. Keeps no file descriptor open. */
 int trace_client_open(struct trace_client *client, const char *locator, struct error *error);
 void trace_client_close(struct trace_client *client);
 
-void trace_client_note(struct trace_client *client, const char *text);
+/* The same, but it keeps the file open, and so works on when warpbee is gone. */
+int trace_client_open_lasting(struct trace_client *client, const char *locator,
+                              struct error *error);
+
+/* Another mapping of part of the file. Release it with munmap. */
+int trace_client_map(const struct trace_client *client, uint64_t offset, uint64_t size,
+                     uint8_t **out, struct error *error);
+
+/* A slot's images and mailboxes. */
+int trace_client_map_slot(const struct trace_client *client, uint32_t slot, uint8_t **out,
+                          struct error *error);
+
+void trace_client_note(const struct trace_client *client, const char *text);
 
 /* Lists a kernel that is about to run, and returns its id: 0 if it is not probed or the list is
  * full. */
@@ -34,23 +51,3 @@ void trace_client_add_verdict(struct trace_client *client, const uint8_t *uuid,
                               const char *failure);
 bool trace_client_find_verdict(struct trace_client *client, const uint8_t *uuid,
                                struct error *failure);
-
-/* Where one context publishes its maps. Calls on one slot must not overlap. */
-struct trace_slot {
-    struct trace_client *client;
-    struct shared_slot *shared;
-    uint8_t *buffers;
-    uint8_t *inherited; /* what earlier contexts left in the slot, or NULL */
-};
-
-/* The slot starts live. Claims by one client must not overlap. */
-int trace_slot_claim(struct trace_client *client, struct trace_slot *out, struct error *error);
-
-/* values holds the maps' primary_bytes. */
-void trace_slot_publish(struct trace_slot *slot, const uint8_t *values);
-
-/* Says whether the last snapshot holds all that the context counted. */
-void trace_slot_settle(struct trace_slot *slot, bool settled);
-
-/* Leaves the slot, with its snapshot, to a later context. */
-void trace_slot_release(struct trace_slot *slot);

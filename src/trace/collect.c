@@ -1,14 +1,14 @@
 /* Gathers what the agents published. Nothing read from shared memory is trusted. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/vec.h"
+#include "trace/merged.h"
 #include "trace/owner.h"
-
-enum { SNAPSHOT_ATTEMPTS = 8 };
+#include "trace/peer.h"
+#include "trace/store.h"
 
 struct collection {
-    const struct trace *trace;
+    const struct trace_client *client;
     struct arena *arena;
     struct trace_result *result;
     VEC(struct traced_kernel) kernels;
@@ -45,7 +45,7 @@ static void collect_list(struct collection *collection, enum shared_list list)
     const char *text = collection->record;
 
     for (uint32_t i = 0;; i++) {
-        int size = shared_list_read(collection->trace->shared, list, i, collection->record);
+        int size = shared_list_read(collection->client->shared, list, i, collection->record);
 
         if (size == -ENOENT)
             return;
@@ -63,7 +63,7 @@ static void collect_list(struct collection *collection, enum shared_list list)
 
 static void collect_lists(struct collection *collection)
 {
-    const _Atomic uint32_t *overflowed = collection->trace->shared->overflowed;
+    const _Atomic uint32_t *overflowed = collection->client->shared->overflowed;
 
     collect_list(collection, SHARED_PROBED);
     collect_list(collection, SHARED_UNPROBED);
@@ -77,57 +77,20 @@ static void collect_lists(struct collection *collection)
         add_note(collection, "there were more notes than these");
 }
 
-/* Reads, unlike a mapping, do not fill the file's holes. False if there is no whole snapshot. */
-static bool read_snapshot(const struct trace *trace, uint32_t index, uint8_t *values)
+static void collect_tables(struct collection *collection)
 {
-    const struct shared_slot *slot = &trace->shared->slots[index];
-    size_t size = trace->maps->primary_bytes;
-
-    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
-        uint64_t number = slot->published;
-        uint64_t offset =
-            shared_slot_offset(&trace->layout, index) + number % 2 * trace->layout.buffer_bytes;
-
-        if (pread(trace->fd, values, size, (off_t)offset) != (ssize_t)size)
-            return false;
-        atomic_thread_fence(memory_order_acquire);
-        if (slot->started - number <= 1)
-            return true;
-    }
-    return false;
-}
-
-struct used_slot {
-    uint64_t context_number;
-    uint32_t index;
-};
-
-static int compare_slots(const void *a, const void *b)
-{
-    uint64_t first = ((const struct used_slot *)a)->context_number;
-    uint64_t second = ((const struct used_slot *)b)->context_number;
-
-    return (first > second) - (first < second);
-}
-
-static void merge_snapshots(struct collection *collection, uint8_t *values)
-{
-    const struct trace *trace = collection->trace;
+    const struct trace_client *client = collection->client;
+    const struct map_set *set = client->plan.maps;
     struct trace_result *result = collection->result;
-    struct used_slot used[SHARED_SLOTS];
-    size_t count = 0;
 
-    for (uint32_t i = 0; i < SHARED_SLOTS; i++)
-        if (trace->shared->slots[i].published)
-            used[count++] = (struct used_slot){trace->shared->slots[i].context_number, i};
-    qsort(used, count, sizeof *used, compare_slots);
-    map_set_initialise(trace->maps, result->values);
-    for (size_t i = 0; i < count; i++) {
-        if (read_snapshot(trace, used[i].index, values))
-            result->overwritten_maps |= map_set_merge(trace->maps, values, result->values);
-        else
-            result->complete = false;
+    for (uint32_t i = 0; i < set->count && !collection->out_of_memory; i++) {
+        int status = merged_table(client, i, collection->arena, &result->tables[i], NULL);
+
+        collection->out_of_memory = status == -ENOMEM;
+        result->complete &= !status;
     }
+    if (!collection->out_of_memory)
+        map_tables_add_losses(set, result->tables);
 }
 
 /* Runs before the snapshots are read: a slot that was settled by then has its last one. */
@@ -135,32 +98,33 @@ static void check_slots(struct collection *collection)
 {
     bool running = false, dead = false;
 
-    for (uint32_t i = 0; i < SHARED_SLOTS; i++) {
-        uint64_t claim = collection->trace->shared->slots[i].claim;
+    for (uint32_t i = 0; i < store_slots_used(collection->client); i++) {
+        uint64_t claim = collection->client->shared->slots[i].claim;
 
         collection->damaged |= shared_claim_state(claim) >= SLOT_STATES;
         if (shared_claim_state(claim) == SLOT_LIVE)
-            *(shared_claim_is_orphaned(claim) ? &dead : &running) = true;
+            *(peer_state(collection->client, claim) == PEER_DEAD ? &dead : &running) = true;
     }
     if (dead)
-        add_note(collection, "a process ended before it could hand over its last counts");
+        add_note(collection, PROCESS_DIED);
     if (running)
         add_note(collection, "a process that uses the GPU is still running");
     collection->result->complete = !running && !dead;
 }
 
-static void collect(struct collection *collection, uint8_t *scratch)
+static void collect(struct collection *collection)
 {
-    const struct shared_memory *shared = collection->trace->shared;
+    const struct shared_memory *shared = collection->client->shared;
     struct trace_result *result = collection->result;
 
     check_slots(collection);
-    merge_snapshots(collection, scratch);
+    collect_tables(collection);
     collect_lists(collection);
     result->used_cuda = shared->used_cuda;
     result->processes = shared->processes;
     result->contexts = shared->contexts;
-    result->overwritten_maps |= shared->overwritten_maps;
+    result->clocks = shared->clocks;
+    result->host_probe_faults = shared->host_probe_faults;
     collection->damaged |= shared->magic != SHARED_MAGIC;
     if (collection->damaged)
         add_note(collection, "the command wrote over warpbee's shared memory");
@@ -179,13 +143,13 @@ static void *keep(struct collection *collection, const void *items, size_t size)
 int trace_collect(struct trace *trace, struct arena *arena, struct trace_result *out,
                   struct error *error)
 {
-    struct collection collection = {trace, arena, out, .record = malloc(SHARED_RECORD_BYTES)};
-    uint8_t *scratch = malloc(trace->maps->primary_bytes);
+    struct collection collection = {&trace->client, arena, out,
+                                    .record = malloc(SHARED_RECORD_BYTES)};
 
-    *out = (struct trace_result){.values = arena_alloc(arena, trace->maps->primary_bytes, 1)};
-    collection.out_of_memory = !out->values || !collection.record || !scratch;
+    *out = (struct trace_result){.tables = arena_alloc(arena, MAX_MAPS, sizeof *out->tables)};
+    collection.out_of_memory = !out->tables || !collection.record;
     if (!collection.out_of_memory)
-        collect(&collection, scratch);
+        collect(&collection);
     out->kernel_count = collection.kernels.count;
     out->kernels =
         keep(&collection, collection.kernels.items, out->kernel_count * sizeof *out->kernels);
@@ -194,6 +158,5 @@ int trace_collect(struct trace *trace, struct arena *arena, struct trace_result 
     vec_free(&collection.kernels);
     vec_free(&collection.notes);
     free(collection.record);
-    free(scratch);
     return collection.out_of_memory ? error_no_memory(error) : 0;
 }

@@ -1,8 +1,7 @@
 #include "trace/event_queue.h"
 
+#include "trace/peer.h"
 #include <unistd.h>
-
-#include "abi/shared.h"
 
 enum { FLOW_BYTES = 4 << 20, MIN_LANES = 16, HEADER_BYTES = MAP_PAGE_BYTES };
 _Static_assert(sizeof(struct event_queue_header) <= HEADER_BYTES, "the header has one page");
@@ -69,7 +68,8 @@ uint8_t *event_queue_place(const struct event_queue *queue, uint32_t lane,
 /* An owner is a PID namespace in the high word and a process id in the low. */
 bool event_owner_is_dead(uint64_t owner)
 {
-    return owner >> 32 == (uint32_t)shared_pid_namespace() && shared_claim_is_orphaned(owner);
+    return owner >> 32 == (uint32_t)shared_pid_namespace() &&
+           process_state((pid_t)shared_claim_pid(owner)) == PEER_DEAD;
 }
 
 bool event_owner_claim(_Atomic uint64_t *owner)

@@ -19,14 +19,24 @@ bool locator_parse(const char *text, struct locator *out)
     return !text[end] && strlen(out->token) == LOCATOR_TOKEN_DIGITS;
 }
 
-static bool link_has_token(const char *path, const char *token)
+bool locator_read_token(const char *path, char *token)
 {
     static const char prefix[] = "/memfd:" SHARED_NAME_PREFIX;
     char target[sizeof prefix - 1 + LOCATOR_TOKEN_DIGITS];
 
-    return readlink(path, target, sizeof target) == sizeof target &&
-           !memcmp(target, prefix, sizeof prefix - 1) &&
-           !memcmp(target + sizeof prefix - 1, token, LOCATOR_TOKEN_DIGITS);
+    if (readlink(path, target, sizeof target) != sizeof target ||
+        memcmp(target, prefix, sizeof prefix - 1) != 0)
+        return false;
+    memcpy(token, target + sizeof prefix - 1, LOCATOR_TOKEN_DIGITS);
+    token[LOCATOR_TOKEN_DIGITS] = '\0';
+    return true;
+}
+
+static bool link_has_token(const char *path, const char *token)
+{
+    char found[LOCATOR_TOKEN_DIGITS + 1];
+
+    return locator_read_token(path, found) && !strcmp(found, token);
 }
 
 bool locator_is_live(const struct locator *locator)

@@ -13,6 +13,9 @@ struct locator {
 
 bool locator_parse(const char *text, struct locator *out);
 
+/* Whether the link leads to some trace's memfd. token has room as in struct locator. */
+bool locator_read_token(const char *path, char *token);
+
 /* Whether the path leads to the memfd with the token. */
 bool locator_is_live(const struct locator *locator);
 

@@ -10,7 +10,7 @@
 enum { CHUNK_ALIGNMENT = 8, CELL_BYTES = 4 };
 
 struct plan_counts {
-    uint32_t probes, maps, primary_bytes, total_bytes;
+    uint32_t probes, host_probes;
 };
 
 struct writer {
@@ -61,6 +61,19 @@ static void put_probe(struct writer *writer, const struct splice_probe *probe)
     put(writer, probe->program.insns, probe->program.insn_count * sizeof(struct ir_insn));
 }
 
+static void put_host_probe(struct writer *writer, const struct probe *probe)
+{
+    struct probe plain = *probe;
+
+    plain.name = plain.section = plain.patterns = NULL;
+    plain.program = (struct ebpf_program){.slot_count = probe->program.slot_count};
+    put(writer, &plain, sizeof plain);
+    put_text(writer, probe->name);
+    put_text(writer, probe->section);
+    put_text(writer, probe->patterns);
+    put(writer, probe->program.slots, probe->program.slot_count * sizeof(struct ebpf_slot));
+}
+
 static void put_map(struct writer *writer, const struct map *map)
 {
     struct map plain = *map;
@@ -74,14 +87,19 @@ static void put_map(struct writer *writer, const struct map *map)
 int plan_encode(const struct trace_plan *plan, struct bytes *out, struct error *error)
 {
     const struct map_set *maps = plan->maps;
-    struct plan_counts counts = {plan->probe_count, maps->count, maps->primary_bytes,
-                                 maps->total_bytes};
+    struct plan_counts counts = {plan->probe_count, plan->host_probe_count};
+    struct map_set plain = *maps;
     struct writer writer = {0};
 
-    if (plan->probe_count > SPLICE_MAX_PROBES)
+    if (plan->probe_count > SPLICE_MAX_PROBES || plan->host_probe_count > SPLICE_MAX_PROBES)
         return error_set(error, E2BIG, "more than %d probes", SPLICE_MAX_PROBES);
     put(&writer, &counts, sizeof counts);
+    plain.maps = NULL;
+    put(&writer, &plain, sizeof plain);
     put_text(&writer, plan->only);
+    put(&writer, plan->description, plan->description_bytes);
+    for (size_t i = 0; i < plan->host_probe_count; i++)
+        put_host_probe(&writer, &plan->host_probes[i]);
     for (size_t i = 0; i < plan->probe_count; i++)
         put_probe(&writer, &plan->probes[i]);
     for (size_t i = 0; i < maps->count; i++)
@@ -148,6 +166,18 @@ static void take_probe(struct reader *reader, struct splice_probe *probe)
     reader->failed |= program->insn_count && !program->insns;
 }
 
+static void take_host_probe(struct reader *reader, struct probe *probe)
+{
+    struct ebpf_program *program = &probe->program;
+
+    take_struct(reader, probe, sizeof *probe);
+    probe->name = take_text(reader);
+    probe->section = take_text(reader);
+    probe->patterns = take_text(reader);
+    program->slots = take(reader, program->slot_count * sizeof(struct ebpf_slot));
+    reader->failed |= !program->slots;
+}
+
 static void take_map(struct reader *reader, struct map *map)
 {
     take_struct(reader, map, sizeof *map);
@@ -161,21 +191,29 @@ int plan_decode(const uint8_t *data, size_t size, struct arena *arena, struct tr
     struct reader reader = {.data = data, .size = size};
     struct plan_counts counts = {0};
     struct splice_probe *probes = arena_alloc(arena, SPLICE_MAX_PROBES, sizeof *probes);
+    struct probe *host_probes = arena_alloc(arena, SPLICE_MAX_PROBES, sizeof *host_probes);
     struct map *maps = arena_alloc(arena, MAX_MAPS, sizeof *maps);
     struct map_set *set = arena_alloc(arena, 1, sizeof *set);
 
-    if (!probes || !maps || !set)
+    if (!probes || !host_probes || !maps || !set)
         return error_no_memory(error);
     take_struct(&reader, &counts, sizeof counts);
-    reader.failed |= counts.probes > SPLICE_MAX_PROBES || counts.maps > MAX_MAPS;
-    *set = (struct map_set){.maps = maps,
-                            .count = counts.maps,
-                            .primary_bytes = counts.primary_bytes,
-                            .total_bytes = counts.total_bytes};
-    *out = (struct trace_plan){probes, counts.probes, take_text(&reader), set, .host_probes = NULL};
+    take_struct(&reader, set, sizeof *set);
+    set->maps = maps;
+    reader.failed |= counts.probes > SPLICE_MAX_PROBES || counts.host_probes > SPLICE_MAX_PROBES ||
+                     set->count > MAX_MAPS;
+    *out = (struct trace_plan){.probes = probes,
+                               .probe_count = counts.probes,
+                               .only = take_text(&reader),
+                               .maps = set,
+                               .host_probes = host_probes,
+                               .host_probe_count = counts.host_probes};
+    out->description = take_any(&reader, &out->description_bytes);
+    for (size_t i = 0; !reader.failed && i < counts.host_probes; i++)
+        take_host_probe(&reader, &host_probes[i]);
     for (size_t i = 0; !reader.failed && i < counts.probes; i++)
         take_probe(&reader, &probes[i]);
-    for (size_t i = 0; !reader.failed && i < counts.maps; i++)
+    for (size_t i = 0; !reader.failed && i < set->count; i++)
         take_map(&reader, &maps[i]);
     if (reader.failed || reader.at != size)
         return error_set(error, EILSEQ, "the plan in shared memory is damaged");

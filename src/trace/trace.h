@@ -1,6 +1,7 @@
 /* warpbee's side of a trace: publishes probes to the agents and gathers what they saw. */
 #pragma once
 
+#include "abi/clock.h"
 #include "abi/map.h"
 #include "abi/probe.h"
 #include "maps/table.h"
@@ -34,9 +35,9 @@ struct trace_result {
     bool used_cuda;     /* some process initialised the driver */
     uint32_t processes; /* that had map memory */
     uint32_t contexts;
-    struct map_table *tables;  /* by map index, merged over all contexts */
-    uint8_t *values;           /* the maps' primary_bytes, merged over all contexts */
-    uint64_t overwritten_maps; /* see map_set_merge */
+    struct map_table *tables;           /* by map index, merged over all contexts */
+    const struct clock_quality *clocks; /* CLOCK_MAX_GPUS, by ordinal */
+    uint64_t host_probe_faults;
     struct traced_kernel *kernels;
     size_t kernel_count;
     const char **notes; /* what the agents have to tell the user, a line each, without repeats */
@@ -46,7 +47,7 @@ struct trace_result {
 struct trace;
 struct trace_client;
 
-/* The plan must outlive the trace. */
+/* The plan is copied. */
 int trace_new(const struct trace_plan *plan, struct trace **out, struct error *error);
 void trace_free(struct trace *trace);
 
@@ -56,6 +57,6 @@ const char *trace_locator(const struct trace *trace);
 /* The owner's view of the shared memory, with the host range and the event queues. */
 const struct trace_client *trace_client_of(const struct trace *trace);
 
-/* What has been gathered so far; the result lives in the arena. */
+/* What has been gathered so far; the result lives in the arena, but not past the trace. */
 int trace_collect(struct trace *trace, struct arena *arena, struct trace_result *out,
                   struct error *error);

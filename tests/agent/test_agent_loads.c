@@ -150,7 +150,7 @@ TEST(refused_code_falls_back_to_the_original)
 
 TEST(no_room_for_maps_is_a_reason)
 {
-    assert_runs_unprobed("STANDIN_FAULT=no-memory", "allocate the maps: CUDA_ERROR_OUT_OF_MEMORY");
+    assert_runs_unprobed("STANDIN_FAULT=no-memory", "the maps cannot be allocated");
 }
 
 TEST(a_failed_canary_stops_all_probing_once_for_all_processes)

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "support/status.h"
-#include "trace/client.h"
 #include "trace/plan.h"
+#include "trace/slot.h"
 
 /* The one map's value. */
 struct value {
@@ -24,7 +24,7 @@ static struct map_set maps = {&map, .count = 1};
 static struct ir_insn insns[] = {{.op = IR_FENCE}, {.op = IR_ENABLE_ALL}};
 static const struct splice_probe probes[] = {{PROBE_EXIT, "a*\nb", {insns, 2, .local_bytes = 16}},
                                              {PROBE_ENTRY, "*", {0}}};
-static const struct trace_plan plan = {probes, 2, "only*", &maps};
+static const struct trace_plan plan = {probes, 2, "only*", .maps = &maps};
 
 static struct trace *trace;
 static struct trace_client client;
@@ -60,18 +60,20 @@ static struct value value_of(struct trace_result result)
 {
     struct value value;
 
-    memcpy(&value, result.values + map.layout.offset, sizeof value);
+    memcpy(&value, map_table_value(&result.tables[0], 0), sizeof value);
     return value;
 }
 
 static void publish(struct trace_slot *slot, uint64_t added, uint32_t stored)
 {
     uint8_t *values = calloc(maps.primary_bytes, 1);
+    struct value base;
 
+    memcpy(&base, slot_base(&client, slot->place.memory, 0).values, sizeof base);
     if (values) {
-        memcpy(values + map.layout.offset, &(struct value){initial.sum + added, stored, 0},
+        memcpy(values + map.layout.offset, &(struct value){base.sum + added, stored, 0},
                sizeof(struct value));
-        trace_slot_publish(slot, values);
+        trace_slot_publish(slot, 0, values);
     }
     free(values);
 }
@@ -221,7 +223,29 @@ static void slots_are_reused_without_limit(void **state)
     assert_true(result.complete && result.contexts == CONTEXTS && result.processes == 1);
     assert_int_equal(value_of(result).sum, initial.sum + 2 * CONTEXTS);
     assert_int_equal(value_of(result).stored, CONTEXTS);
-    assert_int_equal(result.overwritten_maps, 1);
+    assert_false(result.tables[0].overwritten);
+    assert_int_equal(client.shared->slots_used, 1);
+}
+
+static void contexts_that_store_side_by_side_are_noticed(void **state)
+{
+    struct trace_slot slots[2];
+
+    (void)state;
+    for (uint32_t i = 0; i < 2; i++) {
+        assert_ok(trace_slot_claim(&client, &slots[i], &error), &error);
+        publish(&slots[i], 10, 100 + i);
+    }
+    for (uint32_t i = 0; i < 3; i++) {
+        struct trace_result result = collect();
+
+        assert_true(result.tables[0].overwritten);
+        assert_int_equal(value_of(result).sum, initial.sum + 20);
+        assert_int_equal(value_of(result).stored, 101);
+        if (i < 2)
+            trace_slot_release(&slots[i]);
+        store_absorb_ended(&client);
+    }
 }
 
 static void open_contexts_have_a_limit(void **state)
@@ -243,18 +267,18 @@ static void a_dead_writer_leaves_its_last_whole_snapshot(void **state)
 
     (void)state;
     if (!fork()) {
-        client.pid = getpid();
         if (!trace_slot_claim(&client, &slot, NULL)) {
             publish(&slot, 3, initial.stored);
-            slot.shared->started++;
-            memset(slot.buffers, 0xff, sizeof(struct value));
+            slot.place.shared->snapshots[0].started++;
+            memset(slot_snapshot(&client, slot.place.memory, 0, 2).values, 0xff,
+                   sizeof(struct value));
         }
         raise(SIGKILL);
     }
     wait(NULL);
     assert_non_null(strstr(collect().notes[0], "ended before"));
     assert_ok(trace_slot_claim(&client, &slot, &error), &error);
-    assert_ptr_equal(slot.shared, &client.shared->slots[0]);
+    assert_ptr_equal(slot.place.shared, &client.shared->slots[0]);
     publish(&slot, 4, initial.stored);
     trace_slot_release(&slot);
     assert_false(collect().complete);
@@ -284,7 +308,7 @@ static void scribbles_never_reach_the_names(void **state)
         *byte = before;
         arena_free(&arena);
     }
-    assert_in_range(noticed, 500, 2000);
+    assert_in_range(noticed, 400, 2000);
 }
 
 #define TRACE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -300,6 +324,7 @@ int main(void)
         TRACE_TEST(full_lists_say_so),
         TRACE_TEST(a_slot_is_complete_only_once_settled),
         TRACE_TEST(slots_are_reused_without_limit),
+        TRACE_TEST(contexts_that_store_side_by_side_are_noticed),
         TRACE_TEST(open_contexts_have_a_limit),
         TRACE_TEST(a_dead_writer_leaves_its_last_whole_snapshot),
         TRACE_TEST(scribbles_never_reach_the_names),

@@ -1,0 +1,118 @@
+#include "trace/merged.h"
+
+#include <stdlib.h>
+
+#include "abi/map_merge.h"
+#include "trace/store.h"
+
+struct merging {
+    const struct trace_client *client;
+    const struct map *map;
+    uint32_t index;
+    struct arena *arena;
+    struct error *error;
+    struct map_entries total;
+    bool overwritten;
+    struct used_slots slots;
+};
+
+static struct map_entries latest_snapshot(const struct merging *merging,
+                                          const struct used_slot *slot, uint64_t *number)
+{
+    *number = slot->shared->snapshots[merging->index].published;
+    return slot_snapshot(merging->client, slot->memory, merging->index, *number);
+}
+
+/* Snapshots may grow before they are read, hence the margin. */
+static int make_room(struct merging *merging, const struct map_entries *stored)
+{
+    uint64_t keys = map_entries_count(stored), number;
+
+    for (uint32_t i = 0; stored->head && i < merging->slots.count; i++) {
+        struct map_entries snapshot = latest_snapshot(merging, &merging->slots.items[i], &number);
+
+        keys += number ? map_entries_count(&snapshot) : 0;
+    }
+    if (merging->total.map && merging->total.capacity >= keys)
+        return 0;
+    return keys < INT32_MAX / 2 && map_entries_allocate(merging->map, keys + keys / 8,
+                                                        merging->arena, &merging->total)
+               ? 0
+               : error_no_memory(merging->error);
+}
+
+static int merge_once(void *argument)
+{
+    struct merging *merging = argument;
+    const struct trace_client *client = merging->client;
+    const struct map_entries *total = &merging->total;
+    struct map_entries stored = store_entries(client, merging->index);
+    int status = store_list_slots(client, &merging->slots, merging->error);
+
+    if (!status)
+        status = make_room(merging, &stored);
+    if (status)
+        return status;
+    bool whole = map_entries_copy(total, &stored);
+
+    merging->overwritten = client->shared->overwritten_maps >> merging->index & 1;
+    for (uint32_t i = 0; i < merging->slots.count; i++) {
+        const struct used_slot *slot = &merging->slots.items[i];
+        uint64_t number;
+        struct map_entries before = slot_base(client, slot->memory, merging->index);
+        struct map_entries after = latest_snapshot(merging, slot, &number);
+
+        if (number)
+            whole &= map_entries_merge(total, &before, &after, &merging->overwritten) &&
+                     slot_snapshot_held(slot->shared, merging->index, number);
+    }
+    return whole ? 0 : -EAGAIN;
+}
+
+static int merge(struct merging *merging)
+{
+    const struct trace_client *client = merging->client;
+    const struct map *map = merging->map;
+    int status = 0;
+
+    if (map_is_in_images(map))
+        status = store_read(client, false, merge_once, merging, merging->error);
+    if (status == -ENOMEM || (merging->total.map && !map_is_in_host_memory(map)))
+        return status;
+
+    struct map_entries copies = merging->total;
+
+    if (!map_entries_allocate(map, map->layout.value_count, merging->arena, &merging->total))
+        return error_no_memory(merging->error);
+    if (map_is_in_host_memory(map))
+        map_entries_import(&merging->total, client->host);
+    if (copies.map && !copies.head)
+        map_merge_values(map, NULL, copies.values, merging->total.values, map_bytes(map));
+    return status;
+}
+
+/* A hash map is merged aside and copied, which closes the gaps that deleted keys leave. */
+int merged_table(const struct trace_client *client, uint32_t map, struct arena *arena,
+                 struct map_table *out, struct error *error)
+{
+    struct merging *merging = calloc(1, sizeof *merging);
+    struct arena aside = {0};
+
+    if (!merging)
+        return error_no_memory(error);
+    merging->client = client;
+    merging->map = &client->plan.maps->maps[map];
+    merging->index = map;
+    merging->arena = map_kind_of(merging->map->type) == KIND_HASH ? &aside : arena;
+    merging->error = error;
+    int status = merge(merging);
+
+    *out = (struct map_table){merging->map, merging->total.capacity, .entries = merging->total};
+    if (status != -ENOMEM && merging->total.head &&
+        !map_table_from_entries(&merging->total, arena, out))
+        status = error_no_memory(error);
+    out->overwritten = merging->overwritten;
+    arena_free(&aside);
+    free(merging);
+    return status;
+}
