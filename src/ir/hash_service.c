@@ -15,8 +15,8 @@ struct service {
 
 static struct place request_place(const struct service *service, uint32_t offset)
 {
-    return (struct place){&service->facts, {service->request, ir_constant(SPACE_MAPS)},
-                          .skip = offset};
+    return (struct place){
+        &service->facts, {service->request, ir_constant(SPACE_MAPS)}, .skip = offset};
 }
 
 static struct ir_operand load(const struct service *service, struct place field)
@@ -108,7 +108,10 @@ static struct ir_operand release(const struct service *service)
 static void serve(struct service *service)
 {
     static struct ir_operand (*const operations[])(const struct service *service) = {
-        [HASH_FIND] = find, [HASH_UPDATE] = update, [HASH_DELETE] = erase, [HASH_RELEASE] = release};
+        [HASH_FIND] = find,
+        [HASH_UPDATE] = update,
+        [HASH_DELETE] = erase,
+        [HASH_RELEASE] = release};
     struct ir_builder *builder = service->builder;
     struct ir_operand operation = load(service, REQUEST_FIELD(service, operation));
     unsigned last = hash_is_pinned(service->site.map) ? HASH_DELETE : HASH_RELEASE;

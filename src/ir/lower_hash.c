@@ -16,9 +16,8 @@ static struct ir_operand update_and_count(const struct call *call, const struct 
 {
     struct ir_builder *builder = call->builder;
     struct ir_operand outcome = hash_site_update(site, call_pointee(call, VALUE_ARGUMENT), flags);
-    struct ir_operand spared =
-        ir_select(builder, ir_test(outcome, IR_EQ, ir_constant(-EBUSY)), ir_constant(0),
-                  ir_with(builder, IR_XOR, outcome, -E2BIG));
+    struct ir_operand spared = ir_select(builder, ir_test(outcome, IR_EQ, ir_constant(-EBUSY)),
+                                         ir_constant(0), ir_with(builder, IR_XOR, outcome, -E2BIG));
 
     lower_count_loss(call->lowering, call->map, LOSS_FULL, spared);
     return ir_select(builder, hash_site_leads_on(site, outcome), ir_constant(0), outcome);

@@ -32,9 +32,9 @@ struct ir_operand hash_site_swap_if(const struct hash_site *site, struct ir_oper
                                     struct ir_operand unless);
 void hash_site_fence(const struct hash_site *site);
 
-#define HASH_HEADER_FIELD(site, field)                                                             \
+#define HASH_HEADER_FIELD(site, field) \
     ir_constant((site)->map->layout.index_offset + offsetof(struct hash_header, field))
-#define HASH_NODE_FIELD(site, link, field)                                                         \
+#define HASH_NODE_FIELD(site, link, field) \
     hash_site_in_node(site, link, offsetof(struct hash_node, field))
 
 struct ir_operand hash_site_in_node(const struct hash_site *site, struct ir_operand link,

@@ -283,8 +283,9 @@ static void make_rounds(const struct insertion *insertion)
         struct ir_operand unfinished =
             ir_select(builder, ir_test(loop.round, IR_EQ, ir_constant(HASH_MAX_ROUNDS - 1)),
                       ir_constant(-EBUSY), stage);
-        ir_assign(builder, insertion->stage,
-                  ir_select(builder, ir_test(stage, IR_EQ, ir_constant(ABSENT)), unfinished, stage));
+        ir_assign(
+            builder, insertion->stage,
+            ir_select(builder, ir_test(stage, IR_EQ, ir_constant(ABSENT)), unfinished, stage));
         drop_unused_node(insertion);
     }
     ir_loop_while(builder, &loop, is_at(insertion, ABSENT));
