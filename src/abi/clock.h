@@ -1,7 +1,8 @@
 /* The GPU's timer as CLOCK_MONOTONIC.
  *
- * Two words of struct map_clock are written once, before any probe runs. All that changes later is
- * one word, a straight line, so no reader can see half an update. Zeroes give the raw timer. */
+ * Two words of struct map_clock are written once, before any probe runs. All that changes the time
+ * later is one word, a straight line, so no reader can see half an update. Zeroes give the raw
+ * timer. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,6 +13,7 @@ enum clock_word {
     CLOCK_EPOCH,  /* the timer at the first calibration */
     CLOCK_OFFSET, /* CLOCK_MONOTONIC minus the timer, then */
     CLOCK_LINE,   /* what to add besides: an intercept above a slope, both signed */
+    CLOCK_EXPIRY, /* from this time on the timer, a cached line may be out of date */
     CLOCK_WORDS,
 };
 

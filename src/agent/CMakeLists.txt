@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(warpbee-agent SHARED ${sources})
-target_link_libraries(warpbee-agent PRIVATE wb_trace)
+target_link_libraries(warpbee-agent PRIVATE wb_host wb_trace)
 target_compile_definitions(warpbee-agent PRIVATE AGENT_SONAME="$<TARGET_SONAME_FILE_NAME:warpbee-agent>")
 # Binding at once keeps the dynamic linker out of signal handlers and the children of vfork.
 target_link_options(warpbee-agent PRIVATE

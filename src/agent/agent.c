@@ -10,6 +10,7 @@
 
 #include "agent/connection.h"
 #include "agent/lookup.h"
+#include "agent/watch.h"
 #include "driver/clock.h"
 #include "splice/names.h"
 
@@ -81,6 +82,8 @@ static enum agent_state attach(const struct connection *connection)
         return AGENT_OFF;
     }
     agent.driver = &connection->driver;
+    if (watch_start(&error))
+        agent_report_loss("host probes cannot run: %s", error.text);
     agent_log("tracing %s with %zu probes and %u bytes of map memory", program_invocation_name,
               agent.trace.plan.probe_count, agent.trace.plan.maps->total_bytes);
     return AGENT_RUNNING;

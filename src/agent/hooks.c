@@ -11,10 +11,12 @@
 #include "agent/launch.h"
 #include "agent/load.h"
 #include "agent/teardown.h"
+#include "agent/watch_hooks.h"
 
 #define GRID_AND_BLOCK \
     unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared
 #define GRID_AND_BLOCK_VALUES gx, gy, gz, bx, by, bz, shared
+#define WORD(pointer) ((uintptr_t)(pointer))
 #define JIT_OPTIONS .jit = {jit_count, jit, jit_values}
 #define LIBRARY_PARAMETERS                                                                  \
     unsigned *jit, void **jit_values, unsigned jit_count, unsigned *options, void **values, \
@@ -22,18 +24,26 @@
 
 /* X(symbol, parameters, what it returns). real is the function that the application meant. */
 /* clang-format off */
-#define STREAM_HOOKS(X, suffix)                                                                    \
+#define STREAM_HOOKS(X, suffix, variant)                                                           \
     X(cuLaunchKernel##suffix,                                                                      \
       (cu_function f, GRID_AND_BLOCK, cu_stream stream, void **parameters, void **extra),          \
-      (launch_prepare(f, stream), real(f, GRID_AND_BLOCK_VALUES, stream, parameters, extra)))      \
+      (launch_prepare(f, stream),                                                                  \
+       WATCHED(cuLaunchKernel, variant, real(f, GRID_AND_BLOCK_VALUES, stream, parameters, extra), \
+               WORD(f), GRID_AND_BLOCK_VALUES, WORD(stream), WORD(parameters), WORD(extra))))      \
     X(cuLaunchKernelEx##suffix,                                                                    \
       (const struct cu_launch_config *config, cu_function f, void **parameters, void **extra),     \
-      (launch_prepare(f, config ? config->stream : NULL), real(config, f, parameters, extra)))     \
+      (launch_prepare(f, config ? config->stream : NULL),                                          \
+       WATCHED(cuLaunchKernelEx, variant, real(config, f, parameters, extra),                      \
+               WORD(config), WORD(f), WORD(parameters), WORD(extra))))                             \
     X(cuLaunchCooperativeKernel##suffix,                                                           \
       (cu_function f, GRID_AND_BLOCK, cu_stream stream, void **parameters),                        \
-      (launch_prepare(f, stream), real(f, GRID_AND_BLOCK_VALUES, stream, parameters)))             \
+      (launch_prepare(f, stream),                                                                  \
+       WATCHED(cuLaunchCooperativeKernel, variant,                                                 \
+               real(f, GRID_AND_BLOCK_VALUES, stream, parameters),                                 \
+               WORD(f), GRID_AND_BLOCK_VALUES, WORD(stream), WORD(parameters))))                   \
     X(cuGraphLaunch##suffix, (void *graph, cu_stream stream),                                      \
-      (launch_prepare_graph(), real(graph, stream)))
+      (launch_prepare_graph(),                                                                     \
+       WATCHED(cuGraphLaunch, variant, real(graph, stream), WORD(graph), WORD(stream))))
 
 #define CAPTURE_HOOKS(X, suffix)                                                                   \
     X(cuStreamBeginCapture##suffix, (cu_stream stream),                                            \
@@ -88,16 +98,22 @@
     X(cuKernelGetAttribute, (int *value, unsigned attribute, cu_kernel kernel, cu_device device),  \
       attribute_restore(real(value, attribute, kernel, device), value, attribute, kernel, &device))\
                                                                                                    \
-    STREAM_HOOKS(X, )                                                                              \
-    STREAM_HOOKS(X, _ptsz)                                                                         \
-    X(cuLaunch, (cu_function f), (launch_prepare(f, NULL), real(f)))                               \
+    STREAM_HOOKS(X, , 0)                                                                           \
+    STREAM_HOOKS(X, _ptsz, VARIANT_PER_THREAD)                                                     \
+    X(cuLaunch, (cu_function f), (launch_prepare(f, NULL), WATCHED(cuLaunch, 0, real(f), WORD(f))))\
     X(cuLaunchGrid, (cu_function f, int width, int height),                                        \
-      (launch_prepare(f, NULL), real(f, width, height)))                                           \
+      (launch_prepare(f, NULL),                                                                    \
+       WATCHED(cuLaunchGrid, 0, real(f, width, height), WORD(f), width, height)))                  \
     X(cuLaunchGridAsync, (cu_function f, int width, int height, cu_stream stream),                 \
-      (launch_prepare(f, stream), real(f, width, height, stream)))                                 \
+      (launch_prepare(f, stream),                                                                  \
+       WATCHED(cuLaunchGridAsync, 0, real(f, width, height, stream),                               \
+               WORD(f), width, height, WORD(stream))))                                             \
     X(cuLaunchCooperativeKernelMultiDevice,                                                        \
       (struct cu_device_launch *launches, unsigned count, unsigned flags),                         \
-      (launch_prepare_devices(launches, count), real(launches, count, flags)))                     \
+      (launch_prepare_devices(launches, count),                                                    \
+       WATCHED(cuLaunchCooperativeKernelMultiDevice, 0, real(launches, count, flags),              \
+               WORD(launches), count, flags)))                                                     \
+    WATCHED_HOOKS(X)                                                                               \
                                                                                                    \
     CAPTURE_HOOKS(X, )                                                                             \
     CAPTURE_HOOKS(X, _ptsz)                                                                        \

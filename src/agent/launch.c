@@ -5,11 +5,15 @@
 #include "agent/bind.h"
 #include "agent/connection.h"
 #include "agent/snapshots.h"
+#include "agent/watch.h"
 
 enum { CACHE_SETS = 4096, CACHE_WAYS = 8 };
 
-/* Each entry is a 64-bit hash of a handle, a context and the generation. Being one word, it is
- * never seen half written; a new generation empties the cache. Written under agent.lock. */
+#define TAG_MASK ((UINT64_C(1) << KERNEL_TAG_BITS) - 1)
+
+/* Each entry is a hash of a handle, a context and the generation, above the kernel's tag. Being one
+ * word, it is never seen half written; a new generation empties the cache. Written under
+ * agent.lock. */
 static _Alignas(64) _Atomic uint64_t cache[CACHE_SETS][CACHE_WAYS];
 static _Atomic uint64_t generation = 1;
 
@@ -23,21 +27,25 @@ static uint64_t cache_key(const void *handle, cu_context context)
     return mix(mix(mix(generation) ^ (uintptr_t)context) ^ (uintptr_t)handle);
 }
 
-static bool cache_has(uint64_t key)
+/* 0 if it is absent. */
+static uint64_t cache_find(uint64_t key)
 {
-    for (unsigned way = 0; way < CACHE_WAYS; way++)
-        if (cache[key % CACHE_SETS][way] == key)
-            return true;
-    return false;
+    for (unsigned way = 0; way < CACHE_WAYS; way++) {
+        uint64_t entry = cache[key % CACHE_SETS][way];
+
+        if (!((entry ^ key) & ~TAG_MASK))
+            return entry;
+    }
+    return 0;
 }
 
-static void cache_add(uint64_t key)
+static void cache_add(uint64_t key, uint32_t tag)
 {
     _Atomic uint64_t *set = cache[key % CACHE_SETS];
 
     for (unsigned way = CACHE_WAYS - 1; way; way--)
         set[way] = set[way - 1];
-    set[0] = key;
+    set[0] = (key & ~TAG_MASK) | tag;
 }
 
 void launch_forget_all(void)
@@ -45,37 +53,43 @@ void launch_forget_all(void)
     generation++;
 }
 
-static void prepare_slowly(void *handle, cu_context context)
+static uint32_t prepare_slowly(void *handle, cu_context context)
 {
     struct visit visit;
 
     if (!agent_enter(&visit))
-        return;
+        return 0;
     pthread_mutex_lock(&agent.lock);
     uint64_t key = cache_key(handle, context);
-    if (!cache_has(key) && bind_kernel(handle, context))
-        cache_add(key);
+    if (!cache_find(key) && bind_kernel(handle, context))
+        cache_add(key, watch_tag_kernel(handle, context));
+    uint32_t tag = cache_find(key) & TAG_MASK;
     pthread_mutex_unlock(&agent.lock);
     snapshots_expect_more();
     agent_leave(&visit);
+    return tag;
 }
 
-static void prepare_in(void *handle, cu_context context)
+static uint32_t prepare_in(void *handle, cu_context context)
 {
-    if (handle && context && !cache_has(cache_key(handle, context)))
-        prepare_slowly(handle, context);
+    if (!handle || !context)
+        return 0;
+    uint64_t entry = cache_find(cache_key(handle, context));
+
+    return entry ? entry & TAG_MASK : prepare_slowly(handle, context);
 }
 
-void launch_prepare(void *handle, cu_stream stream)
+uint32_t launch_prepare(void *handle, cu_stream stream)
 {
     const struct connection *connection = connection_made;
     cu_context context;
 
     if (!connection || !connection->usable || agent_is_off())
-        return;
-    if (!(cu_stream_is_default(stream) ? connection->driver.context_get_current(&context)
-                                       : connection->driver.stream_get_context(stream, &context)))
-        prepare_in(handle, context);
+        return 0;
+    if (cu_stream_is_default(stream) ? connection->driver.context_get_current(&context)
+                                     : connection->driver.stream_get_context(stream, &context))
+        return 0;
+    return prepare_in(handle, context);
 }
 
 void launch_prepare_devices(const struct cu_device_launch *launches, unsigned count)
@@ -87,7 +101,7 @@ void launch_prepare_devices(const struct cu_device_launch *launches, unsigned co
 void launch_prepare_old_kernel_node(const struct cu_kernel_node *node)
 {
     if (node)
-        launch_prepare(node->function, NULL);
+        watch_node(node, node->function, launch_prepare(node->function, NULL));
 }
 
 void launch_prepare_kernel_node(const struct cu_kernel_node *node)
@@ -95,9 +109,9 @@ void launch_prepare_kernel_node(const struct cu_kernel_node *node)
     if (!node || node->function)
         launch_prepare_old_kernel_node(node);
     else if (node->context)
-        prepare_in(node->kernel, node->context);
+        watch_node(node, node->kernel, prepare_in(node->kernel, node->context));
     else
-        launch_prepare(node->kernel, NULL);
+        watch_node(node, node->kernel, launch_prepare(node->kernel, NULL));
 }
 
 void launch_prepare_node(const struct cu_graph_node *node)

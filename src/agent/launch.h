@@ -4,7 +4,8 @@
 
 #include "driver/api.h"
 
-void launch_prepare(void *handle, cu_stream stream);
+/* Returns the kernel's tag: see agent/watch.h. */
+uint32_t launch_prepare(void *handle, cu_stream stream);
 void launch_prepare_devices(const struct cu_device_launch *launches, unsigned count);
 void launch_prepare_kernel_node(const struct cu_kernel_node *node);
 void launch_prepare_old_kernel_node(const struct cu_kernel_node *node);

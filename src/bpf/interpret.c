@@ -63,15 +63,49 @@ static int find_memory(struct machine *machine, const struct ebpf_insn *insn, un
                                  &machine->cause);
 }
 
-static int run_load(struct machine *machine, const struct ebpf_insn *insn)
+/* Other threads and the GPU may share the memory, so what is aligned is one access. */
+static uint64_t read_bytes(const uint8_t *bytes, unsigned size)
 {
     uint64_t value = 0;
+
+    if (size == 8 && !((uintptr_t)bytes % 8))
+        return __atomic_load_n((const uint64_t *)bytes, __ATOMIC_ACQUIRE);
+    if (size == 4 && !((uintptr_t)bytes % 4))
+        return __atomic_load_n((const uint32_t *)bytes, __ATOMIC_ACQUIRE);
+    memcpy(&value, bytes, size);
+    return value;
+}
+
+static void write_bytes(uint8_t *bytes, unsigned size, uint64_t value)
+{
+    if (size == 8 && !((uintptr_t)bytes % 8))
+        __atomic_store_n((uint64_t *)bytes, value, __ATOMIC_RELEASE);
+    else if (size == 4 && !((uintptr_t)bytes % 4))
+        __atomic_store_n((uint32_t *)bytes, (uint32_t)value, __ATOMIC_RELEASE);
+    else
+        memcpy(bytes, &value, size);
+}
+
+/* False if the memory no longer holds old. */
+static bool replace_bytes(uint8_t *bytes, unsigned size, uint64_t old, uint64_t value)
+{
+    if ((uintptr_t)bytes % size) {
+        write_bytes(bytes, size, value);
+        return true;
+    }
+    if (size == 8)
+        return __sync_bool_compare_and_swap((uint64_t *)bytes, old, value);
+    return __sync_bool_compare_and_swap((uint32_t *)bytes, (uint32_t)old, (uint32_t)value);
+}
+
+static int run_load(struct machine *machine, const struct ebpf_insn *insn)
+{
     uint8_t *bytes;
     int status = find_memory(machine, insn, insn->src, EBPF_READ, &bytes);
 
     if (status)
         return status;
-    memcpy(&value, bytes, insn->size);
+    uint64_t value = read_bytes(bytes, insn->size);
     return set_register(machine, insn->dst,
                         insn->is_signed ? (uint64_t)ebpf_sign_extend(value, insn->size) : value);
 }
@@ -82,22 +116,23 @@ static int run_store(struct machine *machine, const struct ebpf_insn *insn, uint
     int status = find_memory(machine, insn, insn->dst, EBPF_WRITE, &bytes);
 
     if (!status)
-        memcpy(bytes, &value, insn->size);
+        write_bytes(bytes, insn->size, value);
     return status;
 }
 
 static int run_atomic(struct machine *machine, const struct ebpf_insn *insn, uint64_t operand)
 {
-    uint64_t old = 0;
+    uint64_t old, result;
     uint8_t *bytes;
     int status = find_memory(machine, insn, insn->dst, EBPF_READ_WRITE, &bytes);
 
     if (status)
         return status;
-    memcpy(&old, bytes, insn->size);
-    uint64_t result =
-        ebpf_atomic_result(insn->atomic, insn->size, old, operand, machine->state->registers[0]);
-    memcpy(bytes, &result, insn->size);
+    do {
+        old = read_bytes(bytes, insn->size);
+        result = ebpf_atomic_result(insn->atomic, insn->size, old, operand,
+                                    machine->state->registers[0]);
+    } while (!replace_bytes(bytes, insn->size, old, result));
     if (!insn->fetch)
         return 0;
     return set_register(machine, insn->atomic == EBPF_ATOMIC_CMPXCHG ? 0 : insn->src, old);

@@ -62,6 +62,8 @@ typedef struct CUlinkState_st *cu_link;
     X(CUDA_REGISTER_MAPPED, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                         \
     X(CUDA_MEMORY_HOST, CU_MEMORYTYPE_HOST, 1)                                       \
     X(CUDA_MEMORY_DEVICE, CU_MEMORYTYPE_DEVICE, 2)                                   \
+    X(CUDA_MEMORY_ARRAY, CU_MEMORYTYPE_ARRAY, 3)                                     \
+    X(CUDA_MEMORY_UNIFIED, CU_MEMORYTYPE_UNIFIED, 4)                                 \
     X(CUDA_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                 \
     X(CUDA_KERNEL_NODE, CU_GRAPH_NODE_TYPE_KERNEL, 0)
 
@@ -145,6 +147,8 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
 /* Those of later drivers, which are NULL where they are missing. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X)                                                         \
     X(stream_get_contexts, cuStreamGetCtx_v2, (cu_stream, cu_context *, cu_green_context *)) \
+    X(function_get_parameter, cuFuncGetParamInfo, (cu_function, size_t, size_t *, size_t *)) \
+    X(kernel_get_parameter, cuKernelGetParamInfo, (cu_kernel, size_t, size_t *, size_t *))   \
     X(context_record_event, cuCtxRecordEvent, (cu_context, cu_event))                        \
     X(kernel_get_library, cuKernelGetLibrary, (cu_library *, cu_kernel))
 
@@ -162,6 +166,19 @@ struct cu_rows {
         size_t pitch;
     } from, to;
     size_t row_bytes, row_count;
+};
+
+/* What cuMemcpy3D and cuMemcpy3DPeer take. */
+struct cu_layers {
+    struct cu_layers_side {
+        size_t x, y, z, level;
+        unsigned memory_type;
+        void *host;
+        cu_address device;
+        void *array, *context;
+        size_t pitch, height;
+    } from, to;
+    size_t row_bytes, row_count, layer_count;
 };
 
 /* How the structures that name a kernel begin. */

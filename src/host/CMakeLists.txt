@@ -1,1 +1,1 @@
-warpbee_module(host wb_driver wb_abi wb_bpf)
+warpbee_module(host wb_trace)

@@ -99,6 +99,7 @@ static void publish(struct clock_fit *fit, uint64_t timer, uint64_t offset, doub
                          (uint64_t)clock_line_at(line, (int64_t)(timer - words[CLOCK_EPOCH]));
 
     words[CLOCK_LINE] = line | intercept >> CLOCK_INTERCEPT_SHIFT << CLOCK_SLOPE_BITS;
+    words[CLOCK_EXPIRY] = timer + 2 * MAX_PERIOD_NS;
 }
 
 void clock_fit_restart(struct clock_fit *fit)

@@ -82,7 +82,6 @@ int clock_kernel_load(const struct driver *driver, struct clock_kernel *out, str
 {
     struct bytes cubin = {0};
     cu_module module;
-    int least, greatest = 0;
     int status = driver_compile_ptx(driver, clock_ptx, &cubin, error);
 
     if (status)
@@ -92,12 +91,8 @@ int clock_kernel_load(const struct driver *driver, struct clock_kernel *out, str
     free(cubin.data);
     if (!result)
         result = driver->module_get_function(&out->function, module, CLOCK_KERNEL);
-    /* With priority it gets the first room that a full GPU has. */
     if (!result)
-        result = driver->stream_priority_range(&least, &greatest);
-    if (!result)
-        result =
-            driver->stream_create_with_priority(&out->stream, CUDA_STREAM_NON_BLOCKING, greatest);
+        result = driver_create_urgent_stream(driver, &out->stream);
     if (!result)
         result = driver->host_alloc((void **)&out->exchange, sizeof *out->exchange, 0);
     if (!result)

@@ -109,7 +109,7 @@ uint64_t gpu_clock_due(const struct gpu_clock *clock)
 void gpu_clock_tend(struct gpu_clock *clock)
 {
     struct clock_sample sample;
-    uint64_t line = clock->fit.published.words[CLOCK_LINE];
+    struct map_clock before = clock->fit.published;
 
     if (clock_kernel_measure(&clock->kernel, PATIENCE_NS, &sample)) {
         gpu_clock_account(clock);
@@ -125,5 +125,5 @@ void gpu_clock_tend(struct gpu_clock *clock)
     clock->steer_due = clock_fit_steer(&clock->fit, now);
     /* Should the copies be held up, more of them would in the end block this thread. */
     if (clock->kernel.driver->stream_query(clock->copy_stream) || write_words(clock, CLOCK_LINE))
-        clock->fit.published.words[CLOCK_LINE] = line;
+        clock->fit.published = before;
 }

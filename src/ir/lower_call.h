@@ -50,6 +50,7 @@ struct ir_wide lower_array(const struct call *call);
 struct ir_wide lower_hash(const struct call *call);
 struct ir_wide lower_ring(const struct call *call);
 struct ir_wide lower_print(const struct call *call);
+struct ir_wide lower_timer(const struct call *call);
 struct ir_wide lower_clock(const struct call *call);
 struct ir_wide lower_kernel_arg(const struct call *call);
 struct ir_wide lower_kernel_arg_size(const struct call *call);

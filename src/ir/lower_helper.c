@@ -5,15 +5,6 @@
 
 typedef struct ir_wide call_lowering(const struct call *call);
 
-static struct ir_wide timer(const struct call *call)
-{
-    struct ir_operand low = ir_new_value(call->builder, UINT32_MAX),
-                      high = ir_new_value(call->builder, UINT32_MAX);
-
-    ir_emit(call->builder, (struct ir_insn){IR_TIMER, .dst = {low.bits, high.bits}});
-    return (struct ir_wide){low, high};
-}
-
 static struct ir_wide triple(const struct call *call)
 {
     for (unsigned axis = 0; axis < 3; axis++)
@@ -97,8 +88,8 @@ static const struct inlined_helper {
     {HELPER_PID_TGID, 0, pid_tgid},
     {HELPER_DEVICE_ORDINAL, 0, device_ordinal},
     {HELPER_LOG2, 0, log2_of},
-    {HELPER_KTIME_NS, 0, timer},
-    {HELPER_GLOBAL_TIMER, 0, timer},
+    {HELPER_KTIME_NS, 0, lower_clock},
+    {HELPER_GLOBAL_TIMER, 0, lower_timer},
     {HELPER_BLOCK_INDEX, IR_BLOCK_INDEX, triple},
     {HELPER_BLOCK_SIZE, IR_BLOCK_SIZE, triple},
     {HELPER_THREAD_INDEX, IR_THREAD_INDEX, triple},

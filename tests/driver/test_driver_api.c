@@ -48,6 +48,10 @@ static void structures_have_the_same_layout(void **state)
     assert_same_place(cu_rows, row_bytes, CUDA_MEMCPY2D, WidthInBytes);
     assert_same_place(cu_rows, row_count, CUDA_MEMCPY2D, Height);
     assert_int_equal(sizeof(struct cu_rows), sizeof(CUDA_MEMCPY2D));
+    assert_same_place(cu_layers, from.device, CUDA_MEMCPY3D, srcDevice);
+    assert_same_place(cu_layers, to.height, CUDA_MEMCPY3D, dstHeight);
+    assert_same_place(cu_layers, layer_count, CUDA_MEMCPY3D, Depth);
+    assert_int_equal(sizeof(struct cu_layers), sizeof(CUDA_MEMCPY3D_PEER));
     assert_same_place(cu_graph_node, type, CUgraphNodeParams, type);
     assert_same_place(cu_graph_node, kernel.function, CUgraphNodeParams, kernel.func);
     assert_same_place(cu_graph_node, kernel.kernel, CUgraphNodeParams, kernel.kern);
