@@ -79,14 +79,17 @@ void replica_destroy(struct replica *replica)
         return;
     if (replica->registered)
         replica->link.driver->host_unregister(replica->registered);
+    service_unload(&replica->service, replica->link.driver);
     link_close(&replica->link);
-    free(replica);
+    replica_abandon(replica);
 }
 
 void replica_abandon(struct replica *replica)
 {
-    if (replica)
-        link_abandon(&replica->link);
+    if (!replica)
+        return;
+    link_abandon(&replica->link);
+    vec_free(&replica->deleted);
     free(replica);
 }
 
@@ -98,21 +101,7 @@ cu_address replica_address(const struct replica *replica)
 int replica_read_bytes(struct replica *replica, uint64_t offset, void *to, size_t size,
                        struct error *error)
 {
-    struct link *link = &replica->link;
-    uint64_t start = offset - replica->maps->host_bytes, end = start + size;
-
-    if (!range_fits(start, size, link->bytes))
-        return error_set(error, ERANGE, "a read lies outside the maps on the GPU");
-    for (uint64_t at = start & -(uint64_t)LINK_WORD_BYTES; at < end; at += link->staging_bytes) {
-        size_t width = min_u64(link->staging_bytes, round_up(end - at, LINK_WORD_BYTES));
-        uint64_t first = max_u64(at, start), last = min_u64(at + width, end);
-        int status = link_gather(link, &(struct link_rows){at, width, 1, 0}, 1, 0, error);
-
-        if (status)
-            return status;
-        memcpy((uint8_t *)to + (first - start), link->staging + (first - at), last - first);
-    }
-    return 0;
+    return link_read(&replica->link, offset - replica->maps->host_bytes, to, size, 0, error);
 }
 
 int replica_write_bytes(struct replica *replica, uint64_t offset, const void *from, size_t size,
@@ -136,6 +125,7 @@ int replica_write_all(struct replica *replica, const uint8_t *primary, struct er
     const struct map_set *set = replica->maps;
     int status = 0;
 
+    replica->deleted.count = replica->marked = 0;
     for (const struct map *map = set->maps; !status && map < set->maps + set->count; map++) {
         const struct map_layout *layout = &map->layout;
         struct link_rows copies = {layout->copies_offset - set->host_bytes,
@@ -182,7 +172,10 @@ int replica_serve(struct replica *replica, const struct map *map, const struct m
 
     if (kind == KIND_ARRAY || kind == KIND_THREAD_ARRAY)
         return replica_serve_array(replica, map, request, error);
-    return error_set(error, EINVAL, "map '%s' has no keys on the GPU", map->name);
+    if (!map_needs_service(map))
+        return error_set(error, EINVAL, "map '%s' has no keys on the GPU", map->name);
+    return request->operation == REQUEST_LOOKUP ? replica_look_up_hash(replica, map, request, error)
+                                                : replica_change_hash(replica, map, request, error);
 }
 
 void replica_set_gdrcopy(struct replica *replica, struct gdrcopy_policy policy)

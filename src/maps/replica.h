@@ -29,6 +29,11 @@ struct replica_options {
 int replica_create(const struct replica_options *options, struct replica **out,
                    struct error *error);
 
+/* Builds and loads the kernels that write hash maps; without such maps it does nothing. Until it
+ * has returned, those writes give -EAGAIN. It may wait for running kernels and takes the dynamic
+ * linker's lock, so hold no lock: it alone may overlap other calls, but for the two that free. */
+int replica_prepare(struct replica *replica, struct error *error);
+
 /* Frees everything, which waits for all the context's kernels. */
 void replica_destroy(struct replica *replica);
 
@@ -65,6 +70,11 @@ int replica_read_map(struct replica *replica, const struct map *map, uint8_t *pr
  * update zeroes the copies. Of an array in host memory, only the copies are read or zeroed. */
 int replica_serve(struct replica *replica, const struct map *map, const struct map_request *request,
                   struct error *error);
+
+/* A probe may still use a node that the host has deleted. Mark those, which tells how many there
+ * are; once every launch that was running then has ended, release them for reuse. */
+size_t replica_mark_deleted(struct replica *replica);
+int replica_release_marked(struct replica *replica, struct error *error);
 
 /* For later lookups. GDRCopy serves only once gdrcopy_load (memory/gdrcopy.h) has run. */
 void replica_set_gdrcopy(struct replica *replica, struct gdrcopy_policy policy);

@@ -5,9 +5,6 @@
 #include "base/util.h"
 #include "maps/replica_parts.h"
 
-/* Moving this many bytes takes about as long as starting a transfer. */
-enum { TRANSFER_WORTH_BYTES = 32 << 10 };
-
 static uint32_t key_at(const struct map_request *request, size_t index)
 {
     uint32_t key;
@@ -116,7 +113,7 @@ int replica_serve_array(struct replica *replica, const struct map *map,
     if (request->operation == REQUEST_DELETE)
         return 0;
     if (request->operation == REQUEST_LOOKUP && spread.runs > 1 &&
-        spanned * (1 + map->layout.copies) <= (uint64_t)spread.runs * TRANSFER_WORTH_BYTES)
+        spanned * (1 + map->layout.copies) <= (uint64_t)spread.runs * LINK_TRANSFER_WORTH_BYTES)
         return read_and_pick(replica, map, request, spread, error);
     return transfer_runs(replica, map, request, error);
 }

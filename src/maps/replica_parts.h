@@ -1,13 +1,28 @@
 /* What the files of the replica share. */
 #pragma once
 
+#include "base/vec.h"
 #include "maps/replica.h"
+#include "maps/service.h"
 #include "memory/link.h"
+
+enum service_state { SERVICE_ABSENT, SERVICE_LOADING, SERVICE_READY, SERVICE_FAILED };
+
+struct deleted_node {
+    const struct map *map;
+    uint32_t number;
+};
 
 struct replica {
     struct link link; /* its offset 0 is map memory's host_bytes */
     const struct map_set *maps;
     uint8_t *registered; /* the host's range, or NULL */
+
+    _Atomic enum service_state service_state;
+    struct service service;
+    struct error service_obstacle;
+    VEC(struct deleted_node) deleted; /* by the host, and not yet free for reuse */
+    size_t marked;                    /* the first so many */
 };
 
 /* Offsets here count from a map's first value. one_key says that the range is one key's. */
@@ -19,4 +34,8 @@ int replica_write_values(struct replica *replica, const struct map *map, uint64_
                          size_t size, const void *from, struct error *error);
 
 int replica_serve_array(struct replica *replica, const struct map *map,
+                        const struct map_request *request, struct error *error);
+int replica_look_up_hash(struct replica *replica, const struct map *map,
+                         const struct map_request *request, struct error *error);
+int replica_change_hash(struct replica *replica, const struct map *map,
                         const struct map_request *request, struct error *error);

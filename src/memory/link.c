@@ -265,3 +265,20 @@ int link_gather(struct link *link, const struct link_rows *parts, size_t count, 
     link->last_path = PATH_DRIVER_COPY;
     return gather_by_driver(link, parts, count, size, error);
 }
+
+int link_read(struct link *link, uint64_t offset, void *to, size_t size, uint64_t key_bytes,
+              struct error *error)
+{
+    int status = check_range(link, &(struct link_rows){offset, size, 1, 0}, error);
+    uint64_t end = offset + size, step = link->staging_bytes;
+
+    for (uint64_t at = offset & -(uint64_t)LINK_WORD_BYTES; !status && at < end; at += step) {
+        size_t width = min_u64(step, round_up(end - at, LINK_WORD_BYTES));
+        uint64_t first = max_u64(at, offset), last = min_u64(at + width, end);
+
+        status = link_gather(link, &(struct link_rows){at, width, 1, 0}, 1, key_bytes, error);
+        if (!status)
+            memcpy((uint8_t *)to + (first - offset), link->staging + (first - at), last - first);
+    }
+    return status;
+}

@@ -9,7 +9,11 @@
 #include "memory/gdrcopy.h"
 #include "memory/path.h"
 
-enum { LINK_WORD_BYTES = 8, LINK_TIMEOUT_MS = 2000 };
+enum {
+    LINK_WORD_BYTES = 8,
+    LINK_TIMEOUT_MS = 2000,
+    LINK_TRANSFER_WORTH_BYTES = 32 << 10, /* moving these takes as long as starting a transfer */
+};
 
 struct link {
     const struct driver *driver;
@@ -51,6 +55,10 @@ void link_abandon(struct link *link);
  * serve; otherwise it is 0. */
 int link_gather(struct link *link, const struct link_rows *parts, size_t count, uint64_t key_bytes,
                 struct error *error);
+
+/* Any range, to any memory. */
+int link_read(struct link *link, uint64_t offset, void *to, size_t size, uint64_t key_bytes,
+              struct error *error);
 
 /* These two only begin the transfer, and need from no longer when they return. */
 int link_write(struct link *link, uint64_t offset, const void *from, size_t size,

@@ -1,0 +1,109 @@
+#include "maps/service.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ir/hash_service.h"
+#include "memory/link.h"
+#include "splice/splice.h"
+
+enum { NAME_BYTES = 32, PTX_BYTES_A_KERNEL = 96 };
+
+struct recipe {
+    struct splice_probe probes[MAX_MAPS];
+    char names[MAX_MAPS][NAME_BYTES]; /* by map */
+    size_t count;
+    char ptx[(MAX_MAPS + 1) * PTX_BYTES_A_KERNEL];
+};
+
+/* An empty kernel for each map, and the service as its probe. */
+static int write_recipe(struct recipe *recipe, const struct map_set *maps, struct error *error)
+{
+    char *end = stpcpy(recipe->ptx, ".version 7.8\n.target sm_90\n.address_size 64\n");
+
+    for (uint32_t i = 0; i < maps->count; i++) {
+        struct splice_probe *probe = &recipe->probes[recipe->count];
+
+        if (!map_needs_service(&maps->maps[i]))
+            continue;
+        snprintf(recipe->names[i], NAME_BYTES, "warpbee_hash_%u", i);
+        end += snprintf(end, PTX_BYTES_A_KERNEL, ".visible .entry %s()\n{\n    ret;\n}\n",
+                        recipe->names[i]);
+        *probe = (struct splice_probe){.kind = PROBE_ENTRY, .patterns = recipe->names[i]};
+        int status = ir_hash_service(maps, &maps->maps[i], &probe->program, error);
+        if (status)
+            return status;
+        recipe->count++;
+    }
+    return 0;
+}
+
+static int build(const struct driver *driver, const struct recipe *recipe,
+                 struct spliced_image *image, struct error *error)
+{
+    struct bytes carriers = {0};
+    struct splicer *splicer = NULL;
+    int status = driver_compile_ptx(driver, recipe->ptx, &carriers, error);
+
+    if (!status)
+        status = splicer_new(recipe->probes, recipe->count, NULL, &splicer, error);
+    if (!status) {
+        status = splicer_rewrite(splicer, carriers.data, carriers.size, image, error);
+        splicer_free(splicer);
+    }
+    free(carriers.data);
+    for (size_t i = 0; !status && i < image->kernel_count; i++)
+        if (!image->kernels[i].probed)
+            status = error_set(error, ENOTSUP, "cannot build the kernel that writes hash maps: %s",
+                               image->kernels[i].reason ? image->kernels[i].reason : "no reason");
+    return status;
+}
+
+static cu_result load(struct service *service, const struct driver *driver,
+                      const struct recipe *recipe, const void *cubin, cu_address address)
+{
+    cu_address slots = 0;
+    cu_result result = driver_create_urgent_stream(driver, &service->stream);
+
+    if (!result)
+        result = driver->module_load_data(&service->module, cubin);
+    for (size_t i = 0; !result && i < MAX_MAPS; i++)
+        if (recipe->names[i][0])
+            result = driver->module_get_function(&service->kernels[i], service->module,
+                                                 recipe->names[i]);
+    if (!result)
+        result = driver->module_get_global(&slots, NULL, service->module, SPLICE_SLOTS_SYMBOL);
+    /* The source is pageable, so the driver has read it by the time the call returns. */
+    if (!result)
+        result = driver->copy_to_device_async(slots, &address, sizeof address, service->stream);
+    return result ? result : driver_wait(driver, service->stream, LINK_TIMEOUT_MS);
+}
+
+int service_load(struct service *service, const struct driver *driver, const struct map_set *maps,
+                 cu_address address, struct error *error)
+{
+    struct recipe *recipe = calloc(1, sizeof *recipe);
+    struct spliced_image image = {0};
+
+    if (!recipe)
+        return error_no_memory(error);
+    int status = write_recipe(recipe, maps, error);
+    if (!status && recipe->count)
+        status = build(driver, recipe, &image, error);
+    if (!status && recipe->count)
+        status = driver_check(driver, load(service, driver, recipe, image.cubin.data, address),
+                              "load the kernel that writes hash maps", error);
+    spliced_image_free(&image);
+    for (size_t i = 0; i < recipe->count; i++)
+        ir_program_free(&recipe->probes[i].program);
+    free(recipe);
+    return status;
+}
+
+void service_unload(struct service *service, const struct driver *driver)
+{
+    if (service->stream)
+        driver->stream_destroy(service->stream);
+    if (service->module)
+        driver->module_unload(service->module);
+}
