@@ -52,13 +52,15 @@ int replica_create(const struct replica_options *options, struct replica **out, 
 {
     const struct map_set *set = options->maps;
     size_t device_bytes = set->total_bytes - set->host_bytes;
-    struct replica *replica = calloc(1, sizeof *replica);
+    struct replica *replica = options->spare ? options->spare : calloc(1, sizeof *replica);
 
     if (!replica)
         return error_no_memory(error);
     replica->maps = set;
-    int status = link_open(&replica->link, options->driver, device_bytes + set->ring_bytes,
-                           device_bytes, error);
+    replica->link.last_path = PATH_NONE;
+    int status = options->spare ? 0
+                                : link_open(&replica->link, options->driver,
+                                            device_bytes + set->ring_bytes, device_bytes, error);
     if (status && error)
         error_format(error, "the maps cannot be allocated: %s", error->text);
     replica->link.policy = options->gdrcopy;
@@ -91,6 +93,11 @@ void replica_abandon(struct replica *replica)
     link_abandon(&replica->link);
     vec_free(&replica->deleted);
     free(replica);
+}
+
+size_t replica_room(const struct replica *replica)
+{
+    return replica->link.bytes;
 }
 
 cu_address replica_address(const struct replica *replica)

@@ -21,6 +21,8 @@ struct replica_options {
     uint8_t *host;
     uint64_t pid_tgid;
     struct gdrcopy_policy gdrcopy;
+    /* NULL, or a replica of arrays on the device with room for these maps, which is used up. */
+    struct replica *spare;
 };
 
 /* Allocates the device's part and the rings, zeroed but for the initial values and the header.
@@ -39,6 +41,9 @@ void replica_destroy(struct replica *replica);
 
 /* Frees only what the driver does not free with the context, and needs no context. */
 void replica_abandon(struct replica *replica);
+
+/* How many bytes of maps the device's memory could hold. */
+size_t replica_room(const struct replica *replica);
 
 /* What probes need: the device's address for offset 0. Nothing is there below host_bytes. The
  * rings begin at replica_address + total_bytes. */

@@ -125,8 +125,9 @@ static void give(const struct map *map, const struct map_request *request, size_
 static int look_up_each(struct replica *replica, const struct map *map,
                         const struct map_request *request, struct error *error)
 {
-    struct walk walk = {
-        replica, {.map = map, .shape = hash_shape_of(map)}, .key_bytes = request->count == 1 ? map->value_size : 0};
+    struct walk walk = {replica,
+                        {.map = map, .shape = hash_shape_of(map)},
+                        .key_bytes = request->count == 1 ? map->value_size : 0};
     int status = 0;
 
     for (size_t i = 0; !status && i < request->count; i++) {

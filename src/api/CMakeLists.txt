@@ -1,0 +1,26 @@
+configure_file(${CMAKE_SOURCE_DIR}/include/warpbee/warpbee.h
+               ${CMAKE_BINARY_DIR}/include/warpbee/warpbee.h COPYONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(libwarpbee SHARED ${sources})
+set_target_properties(libwarpbee PROPERTIES OUTPUT_NAME warpbee SOVERSION 0
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(libwarpbee PRIVATE wb_trace wb_maps)
+target_link_options(libwarpbee PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed)
+
+# Builds NAME from the sources, to find libwarpbee wherever the build folder is moved.
+function(warpbee_api_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE libwarpbee)
+  set_target_properties(${name} PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+endfunction()
+
+foreach(map array per_thread_array)
+  warpbee_api_program(gpu_${map}_map_host_perf perf/main.c perf/measure.c perf/options.c)
+  target_link_libraries(gpu_${map}_map_host_perf PRIVATE wb_driver)
+endforeach()
+target_compile_definitions(gpu_per_thread_array_map_host_perf PRIVATE PERF_PER_THREAD)
+
+warpbee_api_program(watch_map ${CMAKE_SOURCE_DIR}/examples/watch_map.c)
+set_target_properties(watch_map PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)

@@ -1,0 +1,145 @@
+/* The maps of a running trace. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "trace/access.h"
+#include "trace/events.h"
+
+struct wbee_trace {
+    struct trace_access *access;
+    size_t count;
+    struct wbee_map maps[MAX_MAPS];
+};
+
+static int lookup(struct wbee_map *map, const void *key, void *value)
+{
+    return trace_access_lookup(map->access, map->index, key, value, api_error());
+}
+
+static int lookup_keys(struct wbee_map *map, const void *keys, void *values, bool *found,
+                       uint32_t count)
+{
+    return trace_access_lookup_keys(map->access, map->index, keys, values, found, count,
+                                    api_error());
+}
+
+static int lookup_batch(struct wbee_map *map, uint32_t *position, void *keys, void *values,
+                        uint32_t *count)
+{
+    return trace_access_lookup_batch(map->access, map->index, position, keys, values, count,
+                                     api_error());
+}
+
+static int update_batch(struct wbee_map *map, const void *keys, const void *values, uint32_t *count,
+                        uint64_t flags)
+{
+    return trace_access_update_batch(map->access, map->index, keys, values, count, flags,
+                                     api_error());
+}
+
+static int delete_batch(struct wbee_map *map, const void *keys, uint32_t *count)
+{
+    return trace_access_delete_batch(map->access, map->index, keys, count, api_error());
+}
+
+static int next_key(struct wbee_map *map, const void *key, void *next)
+{
+    return trace_access_next_key(map->access, map->index, key, next, api_error());
+}
+
+static int snapshot(struct wbee_map *map, bool fresh, struct arena *arena, struct map_table *out)
+{
+    return trace_access_snapshot(map->access, map->index, fresh, arena, out, api_error());
+}
+
+static int losses(struct wbee_map *map, struct map_losses *out)
+{
+    const struct trace_client *client = trace_access_client(map->access);
+    const struct map_set *set = client->plan.maps;
+    const struct map *counts = map_set_find_own(set, ROLE_LOSSES);
+    int status =
+        counts ? trace_access_lookup(map->access, counts - set->maps, &map->index, out, api_error())
+               : 0;
+
+    if (map_kind_of(map->definition->type) == KIND_RING)
+        out->counts[LOSS_FULL] += event_queue_counts(client->queues, set, map->index).dropped;
+    return status;
+}
+
+static void set_gdrcopy(struct wbee_map *map, struct gdrcopy_policy policy)
+{
+    trace_access_set_gdrcopy(map->access, policy);
+}
+
+static enum read_path last_path(struct wbee_map *map)
+{
+    return trace_access_last_path(map->access);
+}
+
+static const struct map_source traced_source = {
+    lookup,   lookup_keys, lookup_batch, update_batch, delete_batch,
+    next_key, snapshot,    losses,       set_gdrcopy,  last_path,
+};
+
+int wbee_trace_list(pid_t *owners, size_t capacity)
+{
+    struct running_trace *traces = NULL;
+    struct arena arena = {0};
+    size_t count = 0;
+
+    if (capacity && !owners)
+        return api_refuse_null();
+    int status = trace_list_running(&arena, &traces, &count, api_error());
+    for (size_t i = 0; !status && i < count && i < capacity; i++)
+        owners[i] = traces[i].pid;
+    arena_free(&arena);
+    return status ? status : (int)count;
+}
+
+int wbee_trace_open(pid_t pid, struct wbee_trace **out)
+{
+    if (!out)
+        return api_refuse_null();
+    struct wbee_trace *trace = calloc(1, sizeof *trace);
+
+    if (!trace)
+        return error_no_memory(api_error());
+    int status = trace_access_open_pid(pid, &trace->access, api_error());
+    if (status) {
+        free(trace);
+        return status;
+    }
+    const struct map_set *set = trace_access_client(trace->access)->plan.maps;
+    for (uint32_t i = 0; i < set->count; i++)
+        if (set->maps[i].role != ROLE_LOSSES)
+            trace->maps[trace->count++] = (struct wbee_map){&traced_source, &set->maps[i],
+                                                            .access = trace->access, .index = i};
+    *out = trace;
+    return 0;
+}
+
+void wbee_trace_close(struct wbee_trace *trace)
+{
+    if (trace)
+        trace_access_close(trace->access);
+    free(trace);
+}
+
+struct wbee_map *wbee_trace_map(struct wbee_trace *trace, size_t index)
+{
+    return trace && index < trace->count ? &trace->maps[index] : NULL;
+}
+
+int wbee_trace_find_map(struct wbee_trace *trace, const char *name, struct wbee_map **out)
+{
+    if (!trace || !name || !out)
+        return api_refuse_null();
+    for (size_t i = 0; i < trace->count; i++) {
+        if (!strcmp(trace->maps[i].definition->name, name)) {
+            *out = &trace->maps[i];
+            return 0;
+        }
+    }
+    return api_fail(ENOENT, "the trace has no map named '%s'", name);
+}
