@@ -120,6 +120,18 @@ static void write_slots(struct binding *binding, size_t size, const struct conte
     agent_log("wrote %zu bytes of slots (%.3f ms)", size, clock_ms_since(start));
 }
 
+/* Now is when the application expects modules to load. The lock is dropped as in locate_slots. */
+static void prepare_writes(const struct context *context)
+{
+    struct error error;
+
+    pthread_mutex_unlock(&agent.lock);
+    int status = replica_prepare(context->replica, &error);
+    pthread_mutex_lock(&agent.lock);
+    if (status)
+        agent_log("the host cannot write hash maps: %s", error.text);
+}
+
 /* Returns why it could not, or NULL. */
 static const char *fill_slots(const struct kernel_origin *origin, const struct context_name *name,
                               struct error *error)
@@ -132,6 +144,7 @@ static const char *fill_slots(const struct kernel_origin *origin, const struct c
         return obstacle ? obstacle : "out of memory";
     if (context->obstacle.text[0])
         return context->obstacle.text;
+    prepare_writes(context);
 
     struct binding *binding = get_binding(origin->module, context, error);
     if (!binding)

@@ -101,13 +101,14 @@ static void tend_grace(struct context *context)
     struct grace *grace = &context->grace;
 
     if (grace->wanted && !grace->running && captures_hold_off()) {
-        grace->running = driver->context_record_event &&
+        grace->running = replica_mark_deleted(context->replica) && driver->context_record_event &&
                          !driver->context_record_event(context->name.handle, grace->passed);
         grace->wanted = false;
         captures_allow();
     }
     if (grace->running && !driver->event_query(grace->passed)) {
         grace->running = false;
+        grace->wanted |= replica_release_marked(context->replica, NULL) != 0;
     }
 }
 

@@ -77,10 +77,10 @@ static int run_round(struct replica *replica, const struct round *round, struct 
     uint32_t offset = hash_requests_offset(round->map);
     size_t size = (size_t)round->count * round->shape.request_bytes;
     /* A kernel that came too late for its caller may still have to read the requests. */
-    int status = await_kernel(replica, CUDA_OK, error);
-
-    if (!status)
-        status = replica_write_bytes(replica, offset, round->requests, size, error);
+    if (driver_wait(replica->link.driver, service->stream, LINK_TIMEOUT_MS) == CUDA_NOT_READY)
+        return error_set(error, EBUSY,
+                         "an earlier write to a hash map still waits for room on the GPU");
+    int status = replica_write_bytes(replica, offset, round->requests, size, error);
     if (status)
         return status;
     cu_result launched = replica->link.driver->launch_kernel(
