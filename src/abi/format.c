@@ -114,7 +114,8 @@ int format_pack(uint8_t *record, const char *format, size_t format_size, const u
             char *text = memset(record + size + WORD_BYTES, 0, FORMAT_STRING_BYTES);
 
             read(context, word, text, FORMAT_STRING_BYTES);
-            word = room = round_up(strnlen(text, FORMAT_STRING_BYTES), WORD_BYTES);
+            word = strnlen(text, FORMAT_STRING_BYTES);
+            room = round_up(word, WORD_BYTES);
         }
         memcpy(record + size, &word, WORD_BYTES);
         size += WORD_BYTES + room;
@@ -172,11 +173,11 @@ static int render_argument(char *out, const struct conversion *conversion, const
                              snprintf(text, sizeof text, "0x%llx", (unsigned long long)word));
     if (conversion->letter != 's')
         return render_number(out, conversion, word);
-    if (word > min_u64(FORMAT_STRING_BYTES, end - *at))
+    if (word > FORMAT_STRING_BYTES || round_up(word, WORD_BYTES) > (size_t)(end - *at))
         return -EILSEQ;
 
     const char *string = (const char *)*at;
-    *at += word;
+    *at += round_up(word, WORD_BYTES);
     if (conversion->precision != NOT_GIVEN)
         word = min_u64(word, conversion->precision);
     return render_padded(out, conversion, string, strnlen(string, word));

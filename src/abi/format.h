@@ -3,7 +3,7 @@
  * A conversion is %[-+ #0][width][.precision][hh|h|l|ll|z|j|t] and one of d i u o x X c s p, or %%.
  *
  * A record is the format with its NUL, padded to 8 bytes, then 8 bytes for each argument. For %s
- * those give the size of the room that follows, a multiple of 8; the text ends there or at a NUL.
+ * those give the size of the room that follows, also padded; the text ends there or at a NUL.
  */
 #pragma once
 

@@ -11,7 +11,7 @@
  *   3. writes the batch, fences, and adds its bytes to the counts of the segments that they are in.
  *
  * Until it is submitted, a reserved record holds back 1 from the count of the segment that has the
- * byte before its data. A segment is whole when its count has caught up with head. */
+ * byte before it and its header. A segment is whole when its count has caught up with head. */
 #pragma once
 
 #include "abi/launch.h"

@@ -25,8 +25,6 @@ static uint64_t power_of_two_from(uint64_t value)
 
 static uint32_t declared_bytes(const struct map *map)
 {
-    if (map->role == ROLE_PRINTS)
-        return RING_PRINT_BYTES;
     return map->type == MAP_PERF_EVENTS ? RING_PERF_BYTES : map->max_entries;
 }
 
@@ -58,7 +56,7 @@ static void shape_records(const struct map *map, struct ring_shape *shape)
 /* The records that must fit, and the size at which they need the most room. */
 static uint64_t count_records(const struct map *map, const struct ring_shape *shape, uint32_t *size)
 {
-    if (map->type == MAP_GPU_RING && map->role != ROLE_PRINTS) {
+    if (map->type == MAP_GPU_RING) {
         *size = shape->record_bytes;
         return min_u64((uint64_t)map->max_entries * map->thread_count, UINT32_MAX);
     }

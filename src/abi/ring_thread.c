@@ -40,7 +40,7 @@ uint32_t ring_reserve(const struct map *map, uint8_t *rings, uint32_t size, uint
     writer->head += bytes;
     count_at(&shape, ring, batch)[0] += first;
     count_at(&shape, ring, batch)[1] += bytes - first;
-    --*count_at(&shape, ring, record - 1);
+    --*count_at(&shape, ring, record - shape.header_bytes - 1);
     return map->layout.ring_offset + record;
 }
 
@@ -50,7 +50,8 @@ void ring_commit(const struct map *map, uint8_t *rings, uint32_t record, bool di
 
     if (shape.header_bytes)
         ((struct ring_record_header *)(rings + record))[-1].discarded = discard;
-    ++*count_at(&shape, rings + map->layout.ring_offset, record - map->layout.ring_offset - 1);
+    ++*count_at(&shape, rings + map->layout.ring_offset,
+                record - map->layout.ring_offset - shape.header_bytes - 1);
 }
 
 uint64_t ring_query(const struct map *map, const uint8_t *rings, uint64_t query)

@@ -85,6 +85,10 @@ struct ir_wide lower_access(struct lowering *lowering, struct ir_insn access,
 struct ir_operand lower_in_copy(struct ir_builder *builder, const struct map_layout *layout,
                                 struct ir_operand address);
 
+/* Each lane's data plus that of the lanes in its mask below. */
+struct ir_wide lower_running_sum(struct ir_builder *builder, struct ir_wide data, bool wide,
+                                 struct ir_operand below);
+
 /* Returns the old value. */
 struct ir_wide lower_atomic(struct lowering *lowering, const struct verified_step *step,
                             struct place place);

@@ -117,11 +117,11 @@ static struct ir_wide shuffle(struct ir_builder *builder, struct ir_wide value,
 
 /* Each lane's data plus that of the given lanes below it. Any set of lanes may take part, so each
  * follows a link to the nearest lane not yet summed, and the links double in length each round. */
-static struct ir_wide running_sum(struct ir_builder *builder, const struct atomic *atomic,
-                                  struct ir_operand below)
+struct ir_wide lower_running_sum(struct ir_builder *builder, struct ir_wide data, bool wide,
+                                 struct ir_operand below)
 {
     struct ir_operand link = ir_unary(builder, IR_HIGHEST_BIT, below);
-    struct ir_wide sum = atomic->data;
+    struct ir_wide sum = data;
 
     for (unsigned summed = 1; summed < WARP_LANES; summed *= 2) {
         struct ir_test linked = ir_test(link, IR_LT, ir_constant(WARP_LANES));
@@ -130,7 +130,7 @@ static struct ir_wide running_sum(struct ir_builder *builder, const struct atomi
 
         theirs = ir_select_wide(builder, linked, theirs, ir_wide_constant(0));
         link = ir_select(builder, linked, their_link, link);
-        sum = ir_arithmetic(builder, EBPF_ADD, atomic->wide, sum, theirs);
+        sum = ir_arithmetic(builder, EBPF_ADD, wide, sum, theirs);
     }
     return sum;
 }
@@ -158,7 +158,7 @@ static struct ir_wide add_once_a_warp(struct lowering *lowering, const struct at
         total = times_lanes(builder, atomic, peers);
         before = times_lanes(builder, atomic, below);
     } else {
-        total = running_sum(builder, atomic, below);
+        total = lower_running_sum(builder, atomic->data, atomic->wide, below);
         before = ir_arithmetic(builder, EBPF_SUB, atomic->wide, total, atomic->data);
     }
     place.unless = ir_binary(builder, IR_AND, peers, ir_special(builder, IR_LANES_ABOVE, 0));

@@ -85,6 +85,15 @@ static const struct inlined_helper {
     {HELPER_MAP_LOOKUP, 0, map_operation},
     {HELPER_MAP_UPDATE, 0, map_operation},
     {HELPER_MAP_DELETE, 0, map_operation},
+    {HELPER_PERF_EVENT_OUTPUT, 0, lower_ring},
+    {HELPER_RINGBUF_OUTPUT, 0, lower_ring},
+    {HELPER_RINGBUF_RESERVE, 0, lower_ring},
+    {HELPER_RINGBUF_SUBMIT, 0, lower_ring},
+    {HELPER_RINGBUF_DISCARD, 0, lower_ring},
+    {HELPER_RINGBUF_QUERY, 0, lower_ring},
+    {HELPER_TRACE_PRINTK, 0, lower_print},
+    {HELPER_TRACE_VPRINTK, 0, lower_print},
+    {HELPER_PUTS, 0, lower_print},
     {HELPER_PID_TGID, 0, pid_tgid},
     {HELPER_DEVICE_ORDINAL, 0, device_ordinal},
     {HELPER_LOG2, 0, log2_of},
@@ -142,19 +151,29 @@ uint32_t lower_helper_span(const struct lowering *lowering, const struct verifie
     return span;
 }
 
+/* Whether a lane's argument is call->map, or a record in it. */
+static struct ir_test names_the_map(const struct call *call)
+{
+    const struct map_layout *layout = &call->map->layout;
+    bool second = call->step->helper == HELPER_PERF_EVENT_OUTPUT;
+    struct ir_operand named = call_argument(call, second).low;
+
+    if (helper_find(call->step->helper)->args[0] == ARG_RECORD)
+        return ir_test(ir_with(call->builder, IR_SUB, named, layout->ring_offset), IR_LT,
+                       ir_constant(layout->ring_bytes));
+    return ir_test(named, IR_EQ, ir_constant(call->map - call->lowering->maps->maps));
+}
+
 static struct ir_wide for_each_map(call_lowering *lower, struct call *call)
 {
     struct ir_builder *builder = call->builder;
-    bool second = call->step->helper == HELPER_PERF_EVENT_OUTPUT;
-    struct ir_operand named = call_argument(call, second).low;
     struct ir_variable low = ir_variable(builder, ir_constant(0));
     struct ir_variable high = ir_variable(builder, ir_constant(0));
 
     for (uint64_t rest = call->step->helper_maps; rest; rest &= rest - 1) {
-        unsigned index = __builtin_ctzll(rest);
-        struct ir_branch branch = ir_if(builder, ir_test(named, IR_EQ, ir_constant(index)));
+        call->map = &call->lowering->maps->maps[__builtin_ctzll(rest)];
 
-        call->map = &call->lowering->maps->maps[index];
+        struct ir_branch branch = ir_if(builder, names_the_map(call));
         struct ir_wide result = lower(call);
         ir_assign(builder, low, result.low);
         ir_assign(builder, high, result.high);

@@ -21,6 +21,12 @@ static void plan_stack_use(struct lowering *lowering, const struct pointer_facts
             lowering->stack_variable[word] = lowering->variable_count++;
 }
 
+static void plan_strings(struct lowering *lowering, const struct verified_format *format)
+{
+    for (uint32_t i = 0; i < format->argument_count; i++)
+        plan_stack_use(lowering, &format->strings[i].pointer, format->strings[i].size);
+}
+
 void lower_plan_variables(struct lowering *lowering, const struct verified_program *program)
 {
     const struct verified_step *end = program->steps + program->step_count;
@@ -39,6 +45,8 @@ void lower_plan_variables(struct lowering *lowering, const struct verified_progr
             plan_stack_use(lowering, &step->pointers[0], step->insn.size);
         for (unsigned i = 0; kind == EBPF_CALL_HELPER && i < ARRAY_COUNT(step->pointers); i++)
             plan_stack_use(lowering, &step->pointers[i], lower_helper_span(lowering, step, i));
+        for (uint32_t i = 0; i < step->format_count; i++)
+            plan_strings(lowering, &step->formats[i]);
     }
     lowering->local_start = min_u64(lowering->local_start, lowering->local_end);
 }
