@@ -45,6 +45,31 @@ static int blame_probe(const struct loaded_probe *loaded, int status, struct err
     return status;
 }
 
+/* The verifier takes them side by side. NULL when memory runs out. */
+static struct verdict *copy_verdicts(struct probe_set *set)
+{
+    struct verdict *verdicts = arena_alloc(&set->arena, set->probes.count + 1, sizeof *verdicts);
+
+    for (size_t i = 0; verdicts && i < set->probes.count; i++)
+        verdicts[i] = set->probes.items[i].verdict;
+    return verdicts;
+}
+
+static int check_sharing(struct probe_set *set, const struct verify_options *options,
+                         struct error *error)
+{
+    struct verdict *verdicts = copy_verdicts(set);
+
+    if (!verdicts)
+        return error_no_memory(error);
+    int status =
+        verify_sharing(&set->arena, verdicts, set->probes.count, &set->maps, options, error);
+
+    for (size_t i = 0; i < set->probes.count; i++)
+        set->probes.items[i].verdict = verdicts[i];
+    return status;
+}
+
 int probe_set_verify(struct probe_set *set, const struct verify_options *options,
                      struct error *error)
 {
@@ -55,7 +80,7 @@ int probe_set_verify(struct probe_set *set, const struct verify_options *options
         if (status)
             return blame_probe(loaded, status, error);
     }
-    return 0;
+    return check_sharing(set, options, error);
 }
 
 bool probe_set_accepted(const struct probe_set *set)
@@ -87,16 +112,11 @@ static int view_own_maps(struct probe_set *set, struct error *error)
 
 static int plan_maps(struct probe_set *set, struct error *error)
 {
-    struct verdict *verdicts = arena_alloc(&set->arena, set->probes.count, sizeof *verdicts);
+    struct verdict *verdicts = copy_verdicts(set);
+    int status = verdicts
+                     ? verify_plan_maps(&set->arena, verdicts, set->probes.count, &set->maps, error)
+                     : error_no_memory(error);
 
-    if (!verdicts)
-        return error_no_memory(error);
-    for (size_t i = 0; i < set->probes.count; i++)
-        verdicts[i] = set->probes.items[i].verdict;
-    int status = verify_plan_maps(&set->arena, verdicts, set->probes.count, &set->maps, error);
-
-    for (size_t i = 0; i < set->probes.count; i++)
-        set->probes.items[i].verdict = verdicts[i];
     if (!status)
         status = view_own_maps(set, error);
     return status ? status : map_set_lay_out(&set->maps, error);

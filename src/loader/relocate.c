@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -213,9 +214,22 @@ static bool put_object(FILE *stream, const struct bpf_object *object, const stru
     return true;
 }
 
+/* A probe never meets Linux's structures, so types from vmlinux.h, such as struct pt_regs, are
+ * relocated against the object's own, which leaves them as they were compiled. NULL if that fails.
+ */
+static const char *path_of_copy(const struct bytes *file)
+{
+    static char path[32];
+    int fd = memfd_create("object", MFD_CLOEXEC);
+
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return fd >= 0 && write(fd, file->data, file->size) == (ssize_t)file->size ? path : NULL;
+}
+
 static bool write_message(const struct bytes *file, FILE *stream)
 {
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = OBJECT_NAME);
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = OBJECT_NAME,
+                .btf_custom_path = path_of_copy(file));
     struct message_head head = {0};
     struct map_note notes[MAX_USER_MAPS] = {0};
 

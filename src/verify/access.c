@@ -85,7 +85,9 @@ static int require_stack(const struct state *state, const struct access *access,
 
     if (require_within(access, start, EBPF_FRAME_BYTES, top, what, "stack frame", "", fault))
         return REFUSED;
-    return access->writes ? 0 : require_written(state, access, top, what, fault);
+    return access->writes || access->may_be_unwritten
+               ? 0
+               : require_written(state, access, top, what, fault);
 }
 
 static int require_map_value(const struct map_set *maps, struct access *access, const char *what,

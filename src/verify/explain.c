@@ -46,6 +46,10 @@ static const struct wording {
     [HAZARD_LOST_UPDATE] = {FINDING_WARNING, "lost-update",
                             "shared memory is read and written back without an atomic",
                             "use __sync_fetch_and_add or another atomic, or a per-thread map"},
+    [HAZARD_LOST_INSERT] =
+        {FINDING_WARNING, "lost-update",
+         "all threads that miss a new key insert their count, and one succeeds",
+         "insert 0, look the key up again and add: wbee_lookup_or_zero does that"},
 };
 
 static const char *const origins[] = {
@@ -99,6 +103,7 @@ static double nanoseconds_of(const struct hazard *hazard)
     case HAZARD_COLLISION:
         return runs * COST_SECTOR_NS;
     case HAZARD_LOST_UPDATE:
+    case HAZARD_LOST_INSERT:
         return 2 * runs * COST_SECTOR_NS;
     case HAZARD_STRIDE:
     case HAZARD_SCATTER:
@@ -127,6 +132,8 @@ static const char *cost_text_of(const struct hazard *hazard, struct arena *arena
         return "one value survives, and which is undefined";
     case HAZARD_LOST_UPDATE:
         return "of the updates made at the same time, one survives";
+    case HAZARD_LOST_INSERT:
+        return "the other counts are lost, up to one for each thread that runs at the time";
     case HAZARD_STRIDE:
     case HAZARD_SCATTER:
         return arena_printf(arena, "a warp moves %" PRIu64 " sectors of 32 bytes too many",

@@ -96,6 +96,18 @@ static int add_accesses(struct facts *facts, const struct machine *machine,
     return 0;
 }
 
+static void add_keys(struct facts *facts, const struct visit *visit)
+{
+    struct bounds keys = value_as_number(&visit->accesses[1].contents).wide;
+
+    for (uint64_t mask = visit->maps; mask; mask &= mask - 1) {
+        struct key_range *range = &facts->keys[trailing_zeros(mask)];
+
+        *range = (struct key_range){true, range->known ? min_u64(range->min, keys.umin) : keys.umin,
+                                    max_u64(range->max, keys.umax)};
+    }
+}
+
 /* An insertion and a deletion leave the bytes of every existing value alone. */
 static bool overwrites_value(const struct visit *visit)
 {
@@ -115,6 +127,8 @@ static int add_call(struct facts *facts, const struct visit *visit, const struct
         whole_value.kind = USE_ADD;
         whole_value.size = visit->accesses[2].size;
     }
+    if (helper->id == HELPER_MAP_LOOKUP)
+        add_keys(facts, visit);
     facts->steps[visit->step].helper = helper->id;
     facts->steps[visit->step].helper_maps |= visit->maps;
     facts->ends_threads |= helper->id == HELPER_END_THREAD;
@@ -178,14 +192,15 @@ int facts_publish(const struct facts *facts, const struct machine *machine, stru
 {
     uint32_t count = machine->graph->count;
     struct map_uses uses = {NULL, facts->uses.count, machine->options->no_repair,
-                            probe_runs_on_host(machine->kind)};
+                            probe_runs_on_host(machine->kind),
+                            arena_copy(arena, facts->keys, sizeof facts->keys)};
 
     if (uses.count)
         uses.items = arena_copy(arena, facts->uses.items, uses.count * sizeof *uses.items);
     verdict->map_uses = arena_copy(arena, &uses, sizeof uses);
     verdict->program = (struct verified_program){
         arena_copy(arena, facts->steps, count * sizeof *facts->steps), count, facts->ends_threads};
-    if (!verdict->map_uses || !verdict->program.steps || (!uses.items && uses.count))
+    if (!verdict->map_uses || !uses.keys || !verdict->program.steps || (!uses.items && uses.count))
         return -ENOMEM;
     for (uint32_t i = 0; i < count; i++)
         verdict->program.steps[i].size_min =

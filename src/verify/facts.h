@@ -17,10 +17,17 @@ struct map_use {
     uint32_t in_other_maps; /* the number of the same operand's next use, or 0 */
 };
 
+/* The keys, read as numbers, that a probe looks up in a map. */
+struct key_range {
+    bool known; /* false if it makes no lookup */
+    uint64_t min, max;
+};
+
 struct map_uses {
     struct map_use *items;
     size_t count;
     bool no_repair, on_host;
+    const struct key_range *keys; /* by map */
 };
 
 /* What following the lanes showed about one visit. */
@@ -36,6 +43,7 @@ struct facts {
     uint32_t (*use_numbers)[HELPER_MAX_ARGS]; /* by step and operand: 1 + its index in uses */
     VEC(struct map_use) uses;
     struct formats formats;
+    struct key_range keys[MAX_MAPS];
     uint64_t max_instructions;
     bool ends_threads;
 };

@@ -68,6 +68,12 @@ static bool says_the_same(const struct placed_hazard *first, const struct placed
             (first->hazard.kind == HAZARD_LOOP_BOUND && second->hazard.kind == HAZARD_BRANCH));
 }
 
+static bool stands(const struct hazards *hazards, const struct hazard *hazard)
+{
+    return (hazard->unless_leader == STEP_NONE || !hazards->leader_works[hazard->unless_leader]) &&
+           (!hazard->if_counted || (hazard->if_counted & hazards->counted));
+}
+
 int hazards_settle(struct hazards *hazards, const struct machine *machine)
 {
     struct placed_hazard *placed = calloc(hazards->list.count + 1, sizeof *placed);
@@ -79,7 +85,7 @@ int hazards_settle(struct hazards *hazards, const struct machine *machine)
         uint32_t pc = machine->graph->nodes[hazard->step].pc;
         const struct ebpf_line *line = ebpf_program_line(machine->program, pc);
 
-        if (hazard->unless_leader == STEP_NONE || !hazards->leader_works[hazard->unless_leader])
+        if (stands(hazards, hazard))
             placed[count++] =
                 (struct placed_hazard){line ? line->file : "", line ? line->line : pc, *hazard};
     }

@@ -18,6 +18,7 @@ enum hazard_kind {
     HAZARD_ADD,
     HAZARD_ADD_COMBINED,
     HAZARD_LOST_UPDATE,
+    HAZARD_LOST_INSERT,
     HAZARD_KINDS,
 };
 
@@ -38,6 +39,7 @@ struct hazard {
 
     const char *subject; /* a helper's name */
     struct sector_use sectors;
+    uint64_t if_counted; /* if not 0, no finding unless the probe adds to one of these maps */
 };
 
 struct hazards {
@@ -45,6 +47,7 @@ struct hazards {
     uint32_t (*numbers)[HAZARD_KINDS]; /* by step: 1 + the index in the list */
     bool *leader_works;                /* by a guard's step */
     struct hazard spare;               /* handed out when memory runs out */
+    uint64_t counted;                  /* the maps that the probe makes atomic adds to */
     bool out_of_memory;
 };
 

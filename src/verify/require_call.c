@@ -60,9 +60,10 @@ static int require_buffer(const struct check *check, unsigned index, uint64_t si
     struct access *access = &check->operation->accesses[index];
     char what[64];
 
-    *access = (struct access){register_of(check, index + 1), size,
-                              .writes = helper->args[index] == ARG_OUT_U64 ||
-                                        helper->args[index] == ARG_OUT_BYTES};
+    *access = (struct access){
+        register_of(check, index + 1), size,
+        .writes = helper->args[index] == ARG_OUT_U64 || helper->args[index] == ARG_OUT_BYTES,
+        .may_be_unwritten = helper->args[index] == ARG_BYTES && !helper->prints};
     if (!size || !access_require(check->machine, check->state, access, "", check->fault))
         return 0;
     snprintf(what, sizeof what, "argument %u of %s", index + 1, helper->name);

@@ -33,6 +33,7 @@ struct access {
     uint32_t size; /* at most; 0 if there is no access */
     uint8_t alignment;
     bool writes;
+    bool may_be_unwritten; /* an event's bytes, which decide nothing in the probe */
 };
 
 /* Text in memory, which ends at a NUL or after size bytes. */

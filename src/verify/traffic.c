@@ -1,4 +1,5 @@
 /* Hazards in how the lanes of a warp use map memory. */
+#include "abi/hash.h"
 #include "base/util.h"
 #include "verify/warp.h"
 
@@ -55,6 +56,8 @@ static void check_contention(const struct turn *turn, const struct traffic *traf
     bool combined = adds && !turn->tracker->machine->options->no_repair &&
                     !turn->visit->accesses[0].facts.stack;
 
+    if (adds)
+        turn->tracker->hazards.counted |= traffic->maps;
     if (turn->group->lanes > 1 && traffic->address.shape == SHAPE_SAME)
         turn_report(turn,
                     combined ? HAZARD_ADD_COMBINED
@@ -97,6 +100,21 @@ static bool check_lost_update(const struct turn *turn, const struct traffic *tra
     return adds;
 }
 
+/* "Add if the key is there, else insert the addend", with no look at whether that worked. */
+static void check_lost_insert(const struct turn *turn, const struct traffic *traffic)
+{
+    const struct machine *machine = turn->tracker->machine;
+    const struct visit *visit = turn->visit;
+    const struct value *flags = &visit->inputs[4], *value = &visit->accesses[2].contents;
+    uint64_t hashes = maps_of_kind(machine->maps, traffic->maps, KIND_HASH);
+    bool is_checked = machine->graph->nodes[visit->node->next].live.registers & 1;
+
+    if (hashes && value_is_constant(flags) && flags->number.ones != HASH_IF_PRESENT &&
+        value->kind == VALUE_NUMBER && !value_is_null(value) && !is_checked &&
+        traffic->address.shape == SHAPE_SAME)
+        turn_report(turn, HAZARD_LOST_INSERT, traffic->address.origin)->if_counted |= hashes;
+}
+
 bool traffic_check(const struct turn *turn, const struct traffic *traffic)
 {
     bool overwrites = !is_atomic(turn) || is_atomic_op(turn, EBPF_ATOMIC_XCHG), adds = false;
@@ -109,6 +127,8 @@ bool traffic_check(const struct turn *turn, const struct traffic *traffic)
             check_contention(turn, traffic);
         else
             check_collision(turn, traffic);
+        if (turn->visit->helper && turn->visit->helper->id == HELPER_MAP_UPDATE)
+            check_lost_insert(turn, traffic);
         adds = overwrites && check_lost_update(turn, traffic);
     }
     polling_see_traffic(turn, traffic);

@@ -1,6 +1,7 @@
 /* Runs programs/NAME.txt. A line "== TITLE: accept" or "== TITLE: TAG part of the error" starts a
  * program. A comment "#: fact !fact" lists what must and must not be said of its instruction, and
- * "accept" may be followed by the plan for the cells of map 0. */
+ * "accept" may be followed by the plan for the cells of map 0. A TITLE that starts with "host" or
+ * "uprobe" makes it a probe of that kind. */
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include "verify/verify.h"
 
 static const uint8_t constants[16] = {8, 0, 0, 0, 200};
+static const char texts[48] = "%d %d\0\0\0%s\0\0\0\0\0\0%d %u\0\0\0%f\0\0\0\0\0\0a longer one\0no";
 
 static const struct map test_maps[] = {
     {"globals", MAP_ARRAY, 4, 32, 1, .frozen = false},
@@ -24,6 +26,11 @@ static const struct map test_maps[] = {
     {"per_thread", MAP_GPU_THREAD_ARRAY, 4, 8, 1, .frozen = false},
     {"ring", MAP_GPU_RING, 4, 16, 8, .frozen = false},
     {"packed", MAP_ARRAY, 4, 12, 4, .frozen = false},
+    {"bytes", MAP_RINGBUF, .max_entries = 4096},
+    {"perf", MAP_PERF_EVENTS, 4, 4, 2, .frozen = false},
+    {"texts", MAP_ARRAY, 4, sizeof texts, 1, .read_only = true, .frozen = true,
+     .initial = (const uint8_t *)texts},
+    {"pinned", MAP_HOST_ARRAY, 4, 8, 1, .frozen = false},
 };
 
 struct run {
@@ -60,18 +67,44 @@ static const char *outcome_of(struct run *run)
     return arena_printf(&run->arena, "accept %s", cells);
 }
 
+/* Each is "format=TEXT", with "_" for a space, then "marks=" and "string=SIZE/SURE_SIZE". */
+static const char *formats_of(struct arena *arena, const struct verified_step *step)
+{
+    const char *facts = arena_printf(arena, "formats=%u", step->format_count);
+
+    for (uint32_t i = 0; i < step->format_count; i++) {
+        const struct verified_format *format = &step->formats[i];
+        char *text = arena_strdup(arena, format->text);
+
+        for (char *space; (space = strchr(text, ' '));)
+            *space = '_';
+        facts = arena_printf(arena, "%s format=%s marks=", facts, text);
+        for (uint32_t mark = 0; mark < format->mark_count; mark++)
+            facts = arena_printf(arena, "%s%s%u", facts, mark ? "," : "", format->marks[mark]);
+        for (uint32_t arg = 0; arg < format->argument_count; arg++)
+            if (format->strings[arg].size)
+                facts = arena_printf(arena, "%s string=%u/%u %s", facts, format->strings[arg].size,
+                                     format->strings[arg].sure_size,
+                                     format->strings[arg].constant ? "constant" : "");
+    }
+    return facts;
+}
+
 static const char *facts_of(struct arena *arena, const struct verified_step *step)
 {
     const struct pointer_facts *pointer = &step->pointers[0];
 
     return arena_printf(
-        arena, " %s %s %s %s %s %s %s %s %s align=%u maps=%u stack=%u..%u depth=%u ",
+        arena,
+        " %s %s %s %s %s %s %s %s %s align=%u maps=%u stack=%u..%u depth=%u size=%u..%u "
+        "helper_maps=%u %s ",
         step->reached ? "reached" : "", step->next != STEP_NONE ? "next" : "",
         step->target != STEP_NONE ? "target" : "", step->loop_last != STEP_NONE ? "header" : "",
         pointer->uniform ? "uniform" : "", step->operand_uniform ? "operand_uniform" : "",
         step->result_used ? "result_used" : "", step->combine ? "combine" : "",
         step->per_sm ? "per_sm" : "", pointer->alignment, (unsigned)pointer->maps,
-        pointer->stack_min, pointer->stack_max, step->depth);
+        pointer->stack_min, pointer->stack_max, step->depth, step->size_min, step->size_max,
+        (unsigned)step->helper_maps, formats_of(arena, step));
 }
 
 static unsigned count_wrong_facts(struct run *run, const char *title,
@@ -107,6 +140,10 @@ static unsigned count_wrong_in_program(char *title, const char *text)
     struct run run = {0};
     unsigned wrong = 0;
 
+    if (!strncmp(title, "host", strlen("host")))
+        run.probe.kind = PROBE_HOST;
+    if (!strncmp(title, "uprobe", strlen("uprobe")))
+        run.probe.kind = PROBE_UPROBE;
     run_verify(&run, text, (struct verify_options){.destructive = true});
     if (!outcome_matches(outcome_of(&run), expected)) {
         print_error("%s, but got: %s\n", title, outcome_of(&run));

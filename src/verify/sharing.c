@@ -1,0 +1,162 @@
+/* Hazards between probes on the CPU and on the GPU that use one map in host memory. Over PCIe an
+ * atomic of the GPU is a read and a write, and one of the CPU can come between them. */
+#include <string.h>
+
+#include "base/util.h"
+#include "verify/facts.h"
+
+struct sharing {
+    struct arena *arena;
+    const struct verdict *verdicts;
+    size_t count;
+    const struct map_set *maps;
+    enum finding_severity severity;
+};
+
+static bool is_atomic(const struct verdict *verdict, const struct map_use *use)
+{
+    return verdict->program.steps[use->step].insn.kind == EBPF_ATOMIC;
+}
+
+static bool overlap(const struct map_use *a, const struct map_use *b)
+{
+    return a->offset.wide.umin < b->offset.wide.umax + b->size &&
+           b->offset.wide.umin < a->offset.wide.umax + a->size;
+}
+
+static uint64_t maps_with_common_keys(const struct verdict *a, const struct verdict *b,
+                                      uint64_t maps)
+{
+    for (uint64_t mask = maps; mask; mask &= mask - 1) {
+        const struct key_range *ours = &a->map_uses->keys[trailing_zeros(mask)];
+        const struct key_range *theirs = &b->map_uses->keys[trailing_zeros(mask)];
+
+        if (ours->known && theirs->known && (ours->max < theirs->min || theirs->max < ours->min))
+            maps &= ~(mask & -mask);
+    }
+    return maps;
+}
+
+static bool is_host_probe(const struct verdict *verdict)
+{
+    return verdict->accepted && verdict->map_uses->on_host;
+}
+
+/* The maps in which some host probe makes an atomic on the same bytes. */
+static uint64_t host_atomics_on(const struct sharing *sharing, const struct verdict *verdict,
+                                const struct map_use *use)
+{
+    uint64_t maps = 0;
+
+    for (const struct verdict *host = sharing->verdicts; host < sharing->verdicts + sharing->count;
+         host++)
+        for (size_t i = 0; is_host_probe(host) && i < host->map_uses->count; i++) {
+            const struct map_use *other = &host->map_uses->items[i];
+
+            if (is_atomic(host, other) && overlap(use, other))
+                maps |= maps_with_common_keys(verdict, host, use->maps & other->maps);
+        }
+    return maps;
+}
+
+static uint64_t entries_changed_by(const struct sharing *sharing, const struct verified_step *step)
+{
+    bool changes = step->helper == HELPER_MAP_UPDATE || step->helper == HELPER_MAP_DELETE;
+
+    return changes ? maps_of_kind(sharing->maps, step->helper_maps, KIND_HASH) : 0;
+}
+
+static uint64_t entries_changed_on_host(const struct sharing *sharing)
+{
+    uint64_t maps = 0;
+
+    for (const struct verdict *host = sharing->verdicts; host < sharing->verdicts + sharing->count;
+         host++)
+        for (uint32_t i = 0; is_host_probe(host) && i < host->program.step_count; i++)
+            maps |= entries_changed_by(sharing, &host->program.steps[i]);
+    return maps;
+}
+
+/* The layout leaves a map without copies if two of them do not fit. */
+static bool goes_to_copy(const struct sharing *sharing, const struct verified_step *step,
+                         uint64_t maps)
+{
+    return step->per_sm && 2 * map_bytes(maps_first(sharing->maps, maps)) <= MAP_COPIES_LIMIT;
+}
+
+static bool warn(const struct sharing *sharing, struct verdict *verdict, uint32_t pc, uint64_t maps,
+                 const char *what, const char *advice)
+{
+    struct finding *findings =
+        arena_alloc(sharing->arena, verdict->finding_count + 1, sizeof *findings);
+    const char *text = arena_printf(
+        sharing->arena, "a host probe also %s %.*s, and the CPU's atomics do not exclude the GPU's",
+        what, MAP_NAME_BYTES, maps_first(sharing->maps, maps)->name);
+
+    if (!findings || !text)
+        return false;
+    memcpy(findings, verdict->findings, verdict->finding_count * sizeof *findings);
+    findings[verdict->finding_count++] =
+        (struct finding){sharing->severity, "lost-update", text, pc, .advice = advice};
+    verdict->findings = findings;
+    verdict->accepted &= sharing->severity != FINDING_ERROR;
+    return true;
+}
+
+/* One finding of each kind for a map. */
+static bool check_gpu_probe(const struct sharing *sharing, struct verdict *verdict,
+                            uint64_t changed_on_host)
+{
+    uint64_t reported = 0;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < verdict->map_uses->count; i++) {
+        const struct map_use *use = &verdict->map_uses->items[i];
+        const struct verified_step *step = &verdict->program.steps[use->step];
+        uint64_t maps =
+            is_atomic(verdict, use) ? host_atomics_on(sharing, verdict, use) & ~reported : 0;
+
+        if (!maps || goes_to_copy(sharing, step, maps))
+            continue;
+        reported |= maps;
+        ok = warn(sharing, verdict, step->pc, maps, "makes atomics on these bytes of",
+                  "give each side a field of its own, or use an array of type 2 or 1503 whose "
+                  "field all probes only add to");
+    }
+    for (uint32_t i = 0; ok && i < verdict->program.step_count; i++) {
+        const struct verified_step *step = &verdict->program.steps[i];
+        uint64_t maps = entries_changed_by(sharing, step) & changed_on_host;
+
+        changed_on_host &= ~maps;
+        ok = !maps || warn(sharing, verdict, step->pc, maps, "changes the entries of",
+                           "let one side update and delete, and the other only look up");
+    }
+    return ok;
+}
+
+int verify_sharing(struct arena *arena, struct verdict *verdicts, size_t count,
+                   const struct map_set *maps, const struct verify_options *options,
+                   struct error *error)
+{
+    struct map_set planned = {.maps = arena_alloc(arena, MAX_MAPS, sizeof *maps->maps),
+                              .count = maps->count};
+    struct sharing sharing = {arena, verdicts, count, &planned,
+                              options->strict ? FINDING_ERROR : FINDING_WARNING};
+    bool has_host_probe = false;
+
+    for (size_t i = 0; i < count; i++)
+        has_host_probe |= is_host_probe(&verdicts[i]);
+    if (!has_host_probe || !maps->count || !options->hazards)
+        return 0;
+    if (!planned.maps)
+        return error_no_memory(error);
+    memcpy(planned.maps, maps->maps, maps->count * sizeof *maps->maps);
+    int status = verify_plan_maps(arena, verdicts, count, &planned, error);
+    uint64_t changed_on_host = entries_changed_on_host(&sharing);
+
+    for (size_t i = 0; !status && i < count; i++)
+        if (verdicts[i].accepted && !verdicts[i].map_uses->on_host &&
+            !check_gpu_probe(&sharing, &verdicts[i], changed_on_host))
+            status = error_no_memory(error);
+    return status;
+}
