@@ -1,1 +1,2 @@
 warpbee_test(test_report wb_report)
+warpbee_test(test_parse wb_report)
