@@ -13,6 +13,7 @@ from bench.worker import Worker, started_workers, turns
 from harness import Build, Outcome, require
 
 ELEMENTS = 1 << 24  # three such vectors are four times the L2 cache
+LAUNCHES, REPLAYS = 5, 9
 MILLIONS = ELEMENTS / 1e6
 
 
@@ -80,7 +81,7 @@ def time_in_turns(record: Record, workers: dict[str, Worker]) -> dict[str, tuple
         worker.answer()
     answers: dict[Worker, list[Any]] = {worker: [] for worker in workers.values()}
     for worker in turns(list(answers), rounds=5, seconds=4):
-        answers[worker].append(worker.ask(ELEMENTS))
+        answers[worker].append(worker.ask(ELEMENTS, LAUNCHES, REPLAYS))
     samples = {name: [a["microseconds"] for a in answers[w]] for name, w in workers.items()}
     record.detail("hazards: microseconds", samples)
     return {

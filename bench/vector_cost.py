@@ -1,49 +1,105 @@
 """What probes cost the smallest of kernels, a vector add."""
 
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from statistics import median
 
 from bench.record import Record
 from bench.worker import Worker, started_workers, turns
-
-SIZES = {"64M": 1 << 26, "1M": 1_000_000}
-ENTRY, BOTH, EMPTY = "entry_counter.bpf.o", "count", "empty.bpf.o"
-LABELS = {ENTRY: "entry counter", BOTH: "entry and exit counters", EMPTY: "empty probes"}
-COUNTERS = {ENTRY: ["entered"], BOTH: ["entered", "left"], EMPTY: []}
-LIMITS = {("64M", ENTRY): 1.05, ("1M", EMPTY): 1.10}
+from harness import Report, require
 
 
-def measure_size(
-    record: Record, workers: list[Worker], size: str, threads: dict[Worker, int]
+@dataclass(frozen=True)
+class Size:
+    name: str
+    elements: int
+    launches: int  # in one graph
+    replays: int = 9
+    rounds: int = 12
+
+
+@dataclass(frozen=True)
+class Probe:
+    """counters names each global, map or ring that must count every thread once."""
+
+    label: str
+    counters: tuple[str, ...]
+    limits: Mapping[str, float] = field(default_factory=dict)  # by the size's name
+
+
+SIZES = [Size("64M", 1 << 26, launches=5), Size("1M", 1_000_000, launches=100)]
+PROBES = {
+    "empty.bpf.o": Probe("empty probes", (), {"1M": 1.10}),
+    "entry_counter.bpf.o": Probe("entry counter", ("entered",), {"64M": 1.05}),
+    "count": Probe("entry and exit counters", ("entered", "left")),
+    "timer_once.bpf.o": Probe("timer into a log2 histogram", ("hist",), {"64M": 1.10}),
+    "timer.bpf.o": Probe("entry-to-exit time into a log2 histogram", ("hist",)),
+    "hash_sm.bpf.o": Probe("hash count by SM id", ("counts",), {"64M": 1.5}),
+    "hash_kernel.bpf.o": Probe("hash count by kernel id", ("counts",), {"64M": 1.5}),
+}
+
+# No more launches than the ring holds, so that none is timed while it drops.
+EVENT_SIZES = [Size("64M", 1 << 26, launches=1, replays=3, rounds=1)]
+EVENT_PROBES = {"event.bpf.o": Probe("a 16-byte event a thread", ("events",), {"64M": 3.0})}
+WARM_UP = Size("", 1 << 18, launches=1, replays=2)
+
+
+def run_once(worker: Worker, size: Size, threads: dict[Worker, int]) -> float:
+    answer = worker.ask(size.elements, size.launches, size.replays)
+    threads[worker] += answer["threads"]
+    return float(answer["microseconds"])
+
+
+def note_ratios(
+    record: Record, size: Size, probes: Mapping[str, Probe], times: Mapping[str | None, list[float]]
 ) -> None:
-    samples: dict[str | None, list[float]] = defaultdict(list)
-    for worker in turns(workers, rounds=16, seconds=8):
-        answer = worker.ask(SIZES[size])
-        samples[worker.probe].append(answer["microseconds"])
-        threads[worker] += answer["threads"]
-    record.detail(f"vector: {size}", {probe or "plain": times for probe, times in samples.items()})
-    plain = median(samples[None])
-    for probe, label in LABELS.items():
-        probed = median(samples[probe])
-        name = f"vector: {size} elements, {label}"
+    record.detail(f"vector: {size.name}", {name or "plain": row for name, row in times.items()})
+    plain = median(times[None])
+    for file, probe in probes.items():
+        probed = median(times[file])
+        name = f"vector: {size.name} elements, {probe.label}"
         value = f"{probed / plain:.3f}x, {plain:.2f} to {probed:.2f} us"
-        if limit := LIMITS.get((size, probe)):
+        if limit := probe.limits.get(size.name):
             record.check(name, value, f"{limit:.2f}x", probed / plain <= limit)
         else:
             record.note(name, value)
 
 
-def measure(record: Record) -> None:
-    # Two of each, so that no figure hangs on where one process's memory happens to lie.
-    probes = [None, *LABELS] * 2
+def require_exact(report: Report, probe: Probe, threads: int) -> None:
+    report.require_all_probed()
+    require(not report.dropped, f"{probe.label}: {report.dropped:,} dropped")
+    for name in probe.counters:
+        total = report.total(name)
+        require(total == threads, f"{probe.label}: {name} counts {total:,}, not {threads:,}")
+
+
+def measure_probes(
+    record: Record, name: str, probes: Mapping[str, Probe], sizes: list[Size]
+) -> None:
     command = [record.build.gpu_file("vector-worker")]
-    with started_workers(record, "vector", probes, command) as workers:
+    # Two of each, so that no figure hangs on where one process's memory happens to lie.
+    with started_workers(record, name, [None, *probes] * 2, command) as workers:
         threads = {worker: worker.answer()["threads"] for worker in workers}
-        for size in SIZES:
-            measure_size(record, workers, size, threads)
+        for worker in workers:
+            run_once(worker, WARM_UP, threads)
+        for size in sizes:
+            times: dict[str | None, list[float]] = defaultdict(list)
+            for worker in turns(workers, size.rounds, seconds=6):
+                times[worker.probe].append(run_once(worker, size, threads))
+            note_ratios(record, size, probes, times)
+        for worker in workers:
+            worker.end_input()
         for worker in workers:
             report = worker.finish()
             if report and worker.probe:
-                report.require_all_probed()
-                report.require_globals(dict.fromkeys(COUNTERS[worker.probe], threads[worker]))
-    record.check("vector: counts and sums", "exact", "exact", True)
+                require_exact(report, probes[worker.probe], threads[worker])
+    record.check(f"vector: {name} and sums", "exact", "exact", True)
+
+
+def measure(record: Record) -> None:
+    measure_probes(record, "counts", PROBES, SIZES)
+
+
+def measure_events(record: Record) -> None:
+    measure_probes(record, "events", EVENT_PROBES, EVENT_SIZES)

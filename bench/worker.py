@@ -45,14 +45,17 @@ class Worker:
         self._wait().require_success()
         raise CheckError("a worker ended without an answer")
 
-    def ask(self, request: int) -> Any:
-        print(request, file=self.process.stdin, flush=True)
+    def ask(self, *request: int | str) -> Any:
+        print(*request, file=self.process.stdin, flush=True)
         return self.answer()
+
+    def end_input(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
 
     def finish(self) -> Report | None:
         """Lets the program end, and returns warpbee's report if it was traced."""
-        assert self.process.stdin
-        self.process.stdin.close()
+        self.end_input()
         self._wait().require_success()
         return self._record.report(self._report) if self.probe else None
 

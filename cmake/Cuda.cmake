@@ -18,7 +18,7 @@ endif()
 # Makes OUTPUT from INPUTS with nvcc. Inputs may include the current folder's headers.
 function(warpbee_gpu_file output)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INPUTS;FLAGS")
-  file(GLOB headers *.h *.cuh)
+  file(GLOB headers *.h *.cuh programs/*.cuh)
   get_filename_component(name ${output} NAME)
   add_custom_command(OUTPUT ${output} DEPENDS ${arg_INPUTS} ${headers}
     COMMAND ${NVCC} -std=c++17 -L${GPU_LIBRARY_DIR} ${arg_INPUTS} ${arg_FLAGS} -o ${output}

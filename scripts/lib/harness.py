@@ -137,8 +137,17 @@ class Report:
         require(path.exists(), "warpbee wrote no report")
         self.data: dict[str, Any] = json.loads(path.read_text())
         self.complete: bool = self.data["complete"]
+        self.dropped: int = self.data["dropped"]
         self.globals: dict[str, int] = self.data["globals"]
         self.kernels: list[dict[str, Any]] = self.data["kernels"]
+
+    def total(self, name: str) -> int:
+        """A global, the sum of a map's values, or the events that a ring delivered."""
+        if name in self.data["maps"]:
+            return sum(row["value"] for row in self.data["maps"][name])
+        if name in self.data["events"]:
+            return int(self.data["events"][name]["received"])
+        return self.globals[name]
 
     def unprobed(self) -> list[str]:
         return [f"{k['name']}: {k['reason']}" for k in self.kernels if not k["probed"]]
