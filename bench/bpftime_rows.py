@@ -57,7 +57,7 @@ def measure(record: Record) -> None:
         for worker in workers:
             if report := worker.finish():
                 report.require_all_probed()
-                for ring, kernel in (("events", "event"), ("printk", "printk")):
+                for ring, kernel in (("events", "event"), ("bpf_printk", "printk")):
                     got, sent = report.total(ring), threads[worker][kernel]
                     require(got == sent, f"{got:,} of {sent:,} in {ring} arrived")
     record.check("bpftime: every event and line arrived", "yes", "yes", True)

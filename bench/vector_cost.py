@@ -1,13 +1,16 @@
 """What probes cost the smallest of kernels, a vector add."""
 
+import json
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
 
+import harness
 from bench.record import Record
 from bench.worker import Worker, started_workers, turns
-from harness import Report, require
+from harness import CheckError, Report, require
 
 
 @dataclass(frozen=True)
@@ -34,21 +37,36 @@ PROBES = {
     "entry_counter.bpf.o": Probe("entry counter", ("entered",), {"64M": 1.05}),
     "count": Probe("entry and exit counters", ("entered", "left")),
     "timer_once.bpf.o": Probe("timer into a log2 histogram", ("hist",), {"64M": 1.10}),
-    "timer.bpf.o": Probe("entry-to-exit time into a log2 histogram", ("hist",)),
+    "timer.bpf.o": Probe("entry-to-exit time into a log2 histogram", ("hist",), {"64M": 1.10}),
     "hash_sm.bpf.o": Probe("hash count by SM id", ("counts",), {"64M": 1.5}),
     "hash_kernel.bpf.o": Probe("hash count by kernel id", ("counts",), {"64M": 1.5}),
 }
 
-# No more launches than the ring holds, so that none is timed while it drops.
-EVENT_SIZES = [Size("64M", 1 << 26, launches=1, replays=3, rounds=1)]
+# The ring holds one launch, and is drained before the next.
+EVENT_SIZES = [Size("64M", 1 << 26, launches=1, replays=1, rounds=5)]
 EVENT_PROBES = {"event.bpf.o": Probe("a 16-byte event a thread", ("events",), {"64M": 3.0})}
 WARM_UP = Size("", 1 << 18, launches=1, replays=2)
+DRAIN_SECONDS = 10
 
 
 def run_once(worker: Worker, size: Size, threads: dict[Worker, int]) -> float:
     answer = worker.ask(size.elements, size.launches, size.replays)
     threads[worker] += answer["threads"]
     return float(answer["microseconds"])
+
+
+def await_events(record: Record, worker: Worker, sent: int) -> None:
+    pid = str(worker.process.pid)
+    command = [record.build.tool("warpbee"), "map", "dump", "--json", "--snapshot", "--pid", pid]
+    deadline = time.monotonic() + DRAIN_SECONDS
+    while time.monotonic() < deadline:
+        outcome = harness.run(command, DRAIN_SECONDS)
+        outcome.require_success()
+        rings = json.loads(outcome.stdout)["events"].values()
+        if all(ring["received"] + ring["dropped"] >= sent for ring in rings):
+            return
+        time.sleep(0.05)
+    raise CheckError(f"the ring was not drained in {DRAIN_SECONDS} s")
 
 
 def note_ratios(
@@ -87,6 +105,8 @@ def measure_probes(
             times: dict[str | None, list[float]] = defaultdict(list)
             for worker in turns(workers, size.rounds, seconds=6):
                 times[worker.probe].append(run_once(worker, size, threads))
+                if worker.probe in EVENT_PROBES:
+                    await_events(record, worker, threads[worker])
             note_ratios(record, size, probes, times)
         for worker in workers:
             worker.end_input()

@@ -1,12 +1,13 @@
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "abi/helper.h"
 #include "base/util.h"
 #include "cli/command.h"
 #include "cli/probes.h"
 #include "exec/exec.h"
-#include "report/report.h"
+#include "report/events.h"
 
 enum { EXEC_KERNEL_ID = 1 };
 
@@ -148,21 +149,39 @@ static int open_executor(const struct exec_request *request, struct executor **o
     return executor_new(EXEC_INTERP, out, error);
 }
 
+struct event_route {
+    const struct map_set *maps;
+    struct event_log log;
+};
+
+static void take_event(void *context, const struct map *ring, const void *data, uint32_t size)
+{
+    struct event_route *route = context;
+
+    event_log_add(&route->log, ring - route->maps->maps, data, size);
+}
+
 /* Each probe is a launch of its own over the same maps: entry probes first, exit probes last. */
 static int run_probes(const struct exec_request *request, struct probe_set *set, uint8_t *values,
-                      struct error *error)
+                      struct report *report, struct error *error)
 {
     static const enum probe_kind order[] = {PROBE_ENTRY, PROBE_DIRECT, PROBE_EXIT};
+    struct event_route route = {.maps = &set->maps};
     struct executor *executor;
     int status = open_executor(request, &executor, error);
 
     if (status)
         return status;
     map_set_initialise(&set->maps, values);
+    event_log_start(&route.log, report, NULL, stderr);
+    vec_for_each (loaded, &set->probes)
+        if (probe_runs_on_host(loaded->probe.kind))
+            report_add_note(report, "%s runs at a program's CUDA calls, so it was left out",
+                            loaded->probe.name);
     for (size_t i = 0; i < ARRAY_COUNT(order); i++) {
         vec_for_each (loaded, &set->probes) {
             struct exec_job job = {&loaded->probe, &loaded->program, &set->maps,
-                                   .launch = request->launch};
+                                   .launch = request->launch, .events = {take_event, &route}};
 
             if (!status && loaded->probe.kind == order[i])
                 status = executor_run(executor, &job, values, error);
@@ -177,10 +196,18 @@ static int run_and_report(const struct exec_request *request, struct probe_set *
     uint8_t *values = malloc(set->maps.primary_bytes);
     struct report report = {.complete = true};
     struct error error;
-    int status = values ? run_probes(request, set, values, &error) : error_no_memory(&error);
 
-    if (!status)
-        report_add_values(&report, set, values, 0);
+    report_name_maps(&report, &set->maps, set->views);
+    int status = values && !report.out_of_memory ? run_probes(request, set, values, &report, &error)
+                                                 : error_no_memory(&error);
+
+    if (!status) {
+        const struct map_table *tables = map_tables_from_memory(&set->maps, values, &report.arena);
+
+        if (tables)
+            report_add_tables(&report, set->views, tables);
+        report.out_of_memory |= !tables;
+    }
     if (report.out_of_memory)
         status = error_no_memory(&error);
     if (!status) {
@@ -199,6 +226,7 @@ static int exec_main(int argc, char **argv)
         .launch = {.grid = {1, 1, 1},
                    .block = {1, 1, 1},
                    .kernel_id = EXEC_KERNEL_ID,
+                   .pid_tgid = (uint64_t)getpid() << 32 | getpid(),
                    .parameters = request.parameters,
                    .args = request.args},
     };

@@ -7,7 +7,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &command_run, &command_verify, &command_list, &command_splice, &command_exec, &command_doctor,
+    &command_run,    &command_map,  &command_verify, &command_list,
+    &command_splice, &command_exec, &command_doctor,
 };
 
 static void print_overview(FILE *out)

@@ -49,7 +49,7 @@ int output_open(const char *path, struct output *out, struct error *error)
     bool is_dash = !strcmp(path, "-");
     struct stat file = {0};
 
-    *out = (struct output){path, -1};
+    *out = (struct output){.path = path, .stream = -1};
     if (!*path)
         return error_set(error, EINVAL, "the output file's name is empty");
     if (is_dash && !is_writable(STDOUT_FILENO))
@@ -120,6 +120,31 @@ int output_write(const struct output *output, const void *data, size_t size, str
     if (code == EXDEV)
         return file_write(output->path, data, size, error);
     return code ? refuse(output->path, code, error) : 0;
+}
+
+static ssize_t write_for_stream(void *context, const char *data, size_t size)
+{
+    struct output *output = context;
+
+    if (!output->failure)
+        output->failure = write_all(output->stream, data, size);
+    return (ssize_t)size;
+}
+
+int output_start_stream(struct output *output, FILE **out, struct error *error)
+{
+    if (output->stream < 0)
+        output->stream = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    if (output->stream < 0)
+        return refuse(output->path, errno, error);
+    *out = fopencookie(output, "w", (cookie_io_functions_t){.write = write_for_stream});
+    return *out ? 0 : error_no_memory(error);
+}
+
+int output_end_stream(const struct output *output, FILE *stream, struct error *error)
+{
+    fclose(stream);
+    return output->failure ? refuse(output->path, output->failure, error) : 0;
 }
 
 void output_close(struct output *output)

@@ -1,13 +1,14 @@
 /* A result file that is checked before the work and written after it. */
 #pragma once
 
-#include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
 struct output {
     const char *path;
-    int stream; /* open for a pipe, a device, or our own stdout or stderr; else -1 */
+    int stream;  /* open for a pipe, a device, or our own stdout or stderr; else -1 */
+    int failure; /* the errno of the first write that output_start_stream's stream lost */
 };
 
 /* Changes no file. "-" is stdout. */
@@ -15,4 +16,11 @@ int output_open(const char *path, struct output *out, struct error *error);
 
 /* Replaces a plain file in one step where its folder allows that. */
 int output_write(const struct output *output, const void *data, size_t size, struct error *error);
+
+/* For a result that is written as the work goes on. Empties a plain file at once. */
+int output_start_stream(struct output *output, FILE **out, struct error *error);
+
+/* Closes the stream. Fails if any write to it did. */
+int output_end_stream(const struct output *output, FILE *stream, struct error *error);
+
 void output_close(struct output *output);

@@ -125,18 +125,16 @@ int probes_compile(const struct probe_request *request, struct probe_set *set)
 
 int probes_attach(const struct probe_request *request, struct attached_probes *out)
 {
+    const struct trace_plan *plan = &out->attachment.plan;
     int status = probes_compile(request, &out->set);
+    struct error error;
 
     if (status)
         return status;
-    vec_for_each (loaded, &out->set.probes) {
-        const struct probe *probe = &loaded->probe;
-
-        if (probe->kind == PROBE_DIRECT)
-            say("%s attaches to no kernel; warpbee exec runs it", probe->name);
-        else
-            out->probes[out->count++] =
-                (struct splice_probe){probe->kind, probe->patterns, loaded->program};
-    }
-    return out->count ? STATUS_OK : STATUS_FAILED;
+    vec_for_each (loaded, &out->set.probes)
+        if (loaded->probe.kind == PROBE_DIRECT)
+            say("%s attaches to no kernel; warpbee exec runs it", loaded->probe.name);
+    if (attachment_make(&out->set, request->only, &out->attachment, &error))
+        return fail(STATUS_FAILED, "%s", error.text);
+    return plan->probe_count || plan->host_probe_count ? STATUS_OK : STATUS_FAILED;
 }

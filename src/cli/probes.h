@@ -1,9 +1,8 @@
 /* The probes named on a command line. Failures are said here and returned as exit statuses. */
 #pragma once
 
+#include "attach/attach.h"
 #include "cli/command.h"
-#include "loader/loader.h"
-#include "splice/splice.h"
 
 struct probe_request {
     char **names; /* files and ready tools */
@@ -39,11 +38,10 @@ int probes_load(const struct probe_request *request, struct probe_set *set);
 /* Also prints the findings, and compiles. */
 int probes_compile(const struct probe_request *request, struct probe_set *set);
 
-/* The same, for probes that go into kernels. */
+/* The same, for probes that go into a program. */
 struct attached_probes {
     struct probe_set set;
-    struct splice_probe probes[MAX_PROBES];
-    size_t count;
+    struct attachment attachment;
 };
 
 int probes_attach(const struct probe_request *request, struct attached_probes *out);

@@ -1,8 +1,9 @@
 #include "cli/command.h"
 #include "cli/input.h"
-#include "cli/kernels.h"
 #include "cli/output.h"
+#include "cli/probes.h"
 #include "report/escape.h"
+#include "report/traced.h"
 #include "sass/compile.h"
 #include "splice/image.h"
 
@@ -61,15 +62,15 @@ static int select_cubin(struct splice_job *job)
     return status;
 }
 
-static void dump_machine_code(const struct attached_probes *probes, FILE *dump)
+static void dump_machine_code(const struct trace_plan *plan, FILE *dump)
 {
     struct sass_options options = {.register_budget = SASS_MAX_REGISTER_BUDGET, .dump = dump};
 
-    for (size_t i = 0; i < probes->count; i++) {
+    for (size_t i = 0; i < plan->probe_count; i++) {
         struct sass_probe code;
         struct error error;
 
-        if (sass_compile(&probes->probes[i].program, &options, &code, &error))
+        if (sass_compile(&plan->probes[i].program, &options, &code, &error))
             say("%s", error.text);
         else
             sass_probe_free(&code);
@@ -83,10 +84,10 @@ static void print_outcome(const struct splice_job *job, FILE *out)
     for (size_t i = 0; i < job->spliced.kernel_count; i++) {
         const struct spliced_kernel *kernel = &job->spliced.kernels[i];
 
-        kernels_add(&report, (struct report_kernel){.name = kernel->name,
-                                                    .matched = kernel->matched,
-                                                    .probed = kernel->probed,
-                                                    .reason = kernel->reason});
+        report_add_kernel(&report, (struct report_kernel){.name = kernel->name,
+                                                          .matched = kernel->matched,
+                                                          .probed = kernel->probed,
+                                                          .reason = kernel->reason});
         if (!kernel->probed && !kernel->reason)
             continue;
         fputs(kernel->probed ? "probed " : "skipped ", out);
@@ -99,7 +100,7 @@ static void print_outcome(const struct splice_job *job, FILE *out)
         fputc('\n', out);
     }
     if (report.kernels.count)
-        kernels_note_unmatched(&report, &job->probes, job->request.only);
+        report_note_unmatched(&report, &job->probes.attachment.plan);
     else
         report_add_note(&report, "%s holds no kernel", job->image_path);
     fflush(out);
@@ -132,9 +133,13 @@ static int splice_file(struct splice_job *job)
 
     if (status)
         return status;
+    const struct trace_plan *plan = &job->probes.attachment.plan;
+
+    for (size_t i = 0; i < plan->host_probe_count; i++)
+        say("%s runs on the host, and is left out", plan->host_probes[i].name);
     if (job->request.ir.dump)
-        dump_machine_code(&job->probes, job->request.ir.dump);
-    if (splicer_new(job->probes.probes, job->probes.count, job->request.only, &job->splicer, error))
+        dump_machine_code(plan, job->request.ir.dump);
+    if (splicer_new(plan->probes, plan->probe_count, plan->only, &job->splicer, error))
         return fail(STATUS_FAILED, "%s", error->text);
     if (splicer_rewrite(job->splicer, job->code.data, job->code.size, &job->spliced, error))
         return fail(STATUS_BAD_INPUT, "%s: %s", job->image_path, error->text);

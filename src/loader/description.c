@@ -92,8 +92,10 @@ int description_encode(const struct map_set *maps, const struct map_view *views,
         put_text(&writer, views[i].name);
         put_text(&writer, views[i].file);
         message_put(writer.out, "", views[i].holds_globals);
-        put_type(&writer, views[i].key);
-        put_type(&writer, views[i].value);
+        if (map_kind_of(maps->maps[i].type) != KIND_RING) {
+            put_type(&writer, views[i].key);
+            put_type(&writer, views[i].value);
+        }
     }
     tdestroy(writer.numbers, free);
     writer.failed |= ferror(writer.out);
@@ -198,15 +200,18 @@ static bool take_view(struct reader *reader, const struct map *map, struct map_v
 {
     size_t flag_size;
 
+    *view = (struct map_view){0};
     view->name = message_take_text(&reader->message);
     view->file = message_take_text(&reader->message);
     view->holds_globals = message_take(&reader->message, &flag_size) && flag_size;
+    if (!view->name || !view->file)
+        return false;
+    if (map_kind_of(map->type) == KIND_RING)
+        return !view->holds_globals;
     view->key = take_type(reader, 0);
     view->value = take_type(reader, 0);
-    if (!view->name || !view->file || !view->key || !view->value)
-        return false;
-    return map_kind_of(map->type) == KIND_RING ||
-           (view->key->size == map->key_size && view->value->size == map->value_size);
+    return view->key && view->key->size == map->key_size && view->value &&
+           view->value->size == map->value_size;
 }
 
 int description_decode(const struct map_set *maps, const void *data, size_t size,

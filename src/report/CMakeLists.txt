@@ -1,1 +1,1 @@
-warpbee_module(report wb_loader)
+warpbee_module(report wb_attach)

@@ -1,6 +1,8 @@
+#include <inttypes.h>
+
+#include "abi/hash.h"
 #include "report/escape.h"
-#include "report/report.h"
-#include "report/value.h"
+#include "report/events.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -22,25 +24,99 @@ static void start_named_item(FILE *out, bool is_first, const char *name)
     fputs(": ", out);
 }
 
-static void print_entries(FILE *out, const struct report *report, const struct report_item *map)
+static void print_entry(FILE *out, const struct report *report, const struct report_item *map,
+                        uint32_t index)
 {
-    const uint8_t *value;
-    bool is_first = true;
+    uint8_t key[HASH_MAX_KEY_BYTES];
+    bool has_id;
 
-    fputc('[', out);
-    for (uint32_t key = 0; report_find_entry(map, &key, &value); key++, is_first = false) {
-        const struct report_kernel *kernel = report_find_kernel(report, map, key);
+    map_table_key(map->table, index, key);
+    const struct report_kernel *kernel = report_find_kernel(report, map->key, key, &has_id);
 
-        start_item(out, is_first, 3);
-        fprintf(out, "{\"key\": %u, \"value\": ", key);
-        value_print(out, STYLE_JSON, map->value, value);
-        if (map->key->is_kernel_id) {
-            fputs(", \"kernel\": ", out);
-            escape_json(out, kernel ? kernel->name : NULL);
-        }
-        fputc('}', out);
+    fputs("{\"key\": ", out);
+    if (map_kind_of(map->table->map->type) == KIND_HASH)
+        value_print(out, STYLE_JSON, map->key, key);
+    else
+        fprintf(out, "%u", index);
+    fputs(", \"value\": ", out);
+    value_print(out, STYLE_JSON, map->value, map_table_value(map->table, index));
+    if (has_id) {
+        fputs(", \"kernel\": ", out);
+        escape_json(out, kernel ? kernel->name : NULL);
     }
-    fputc(']', out);
+    fputc('}', out);
+}
+
+static void print_globals_and_maps(FILE *out, const struct report *report)
+{
+    fputs(" \"globals\": {", out);
+    for (size_t i = 0; i < report->globals.count; i++) {
+        const struct report_item *global = &report->globals.items[i];
+        const uint8_t *section = map_table_value(global->table, 0);
+
+        start_named_item(out, !i, global->name);
+        value_print(out, STYLE_JSON, global->value, section + global->offset);
+    }
+    fputs("},\n \"maps\": {", out);
+    for (size_t i = 0; i < report->maps.count; i++) {
+        const struct report_item *map = &report->maps.items[i];
+
+        start_named_item(out, !i, map->name);
+        fputc('[', out);
+        for (size_t row = 0; row < map->shown_count; row++) {
+            start_item(out, !row, 3);
+            print_entry(out, report, map, map->shown[row]);
+        }
+        fputc(']', out);
+    }
+    fputs("},\n", out);
+}
+
+static void print_rings(FILE *out, const struct report *report)
+{
+    fputs(" \"events\": {", out);
+    for (size_t i = 0; i < report->rings.count; i++) {
+        const struct report_ring *ring = &report->rings.items[i];
+
+        start_named_item(out, !i, ring->name);
+        fprintf(out, "{\"received\": %" PRIu64 ", \"dropped\": %" PRIu64 ", \"first\": [",
+                ring->received, ring->dropped);
+        for (size_t row = 0; row < ring->first_count; row++) {
+            start_item(out, !row, 3);
+            event_print(out, STYLE_JSON, ring, ring->first[row].data, ring->first[row].size);
+        }
+        fputs("]}", out);
+    }
+    fputs("},\n", out);
+}
+
+static void print_losses(FILE *out, const struct report *report)
+{
+    fputs(" \"losses\": {", out);
+    for (size_t i = 0; i < report->losses.count; i++) {
+        const struct report_loss *loss = &report->losses.items[i];
+
+        start_named_item(out, !i, loss->name);
+        fprintf(out, "{\"full\": %" PRIu64 ", \"no_thread\": %" PRIu64 "}",
+                loss->losses.counts[LOSS_FULL], loss->losses.counts[LOSS_NO_THREAD]);
+    }
+    fputs("},\n", out);
+}
+
+static void print_clocks(FILE *out, const struct report *report)
+{
+    fputs(" \"clocks\": [", out);
+    for (size_t i = 0; i < report->clocks.count; i++) {
+        const struct report_clock *clock = &report->clocks.items[i];
+
+        start_item(out, !i, 2);
+        fprintf(out,
+                "{\"gpu\": %u, \"calibrations\": %" PRIu64 ", \"error_ns\": %" PRIu64
+                ", \"resolution_ns\": %" PRIu64 ", \"drift_ppb\": %" PRId64 "}",
+                clock->gpu, clock->calibrations, clock->error_ns, clock->resolution_ns,
+                clock->drift_ppb);
+    }
+    fputs("],\n", out);
 }
 
 static void print_kernel(FILE *out, const struct report_kernel *kernel)
@@ -57,21 +133,13 @@ static void print_kernel(FILE *out, const struct report_kernel *kernel)
 
 void report_print_json(FILE *out, const struct report *report)
 {
-    /* Only rings and hash maps drop, and arrays are the only maps that run. */
-    fprintf(out, "{\"version\": %d, \"complete\": %s, \"dropped\": 0,\n \"globals\": {",
-            JSON_VERSION, boolean(report->complete));
-    for (size_t i = 0; i < report->globals.count; i++) {
-        const struct report_item *global = &report->globals.items[i];
-
-        start_named_item(out, !i, global->name);
-        value_print(out, STYLE_JSON, global->value, global->bytes);
-    }
-    fputs("},\n \"maps\": {", out);
-    for (size_t i = 0; i < report->maps.count; i++) {
-        start_named_item(out, !i, report->maps.items[i].name);
-        print_entries(out, report, &report->maps.items[i]);
-    }
-    fputs("},\n \"kernels\": [", out);
+    fprintf(out, "{\"version\": %d, \"complete\": %s, \"dropped\": %" PRIu64 ",\n", JSON_VERSION,
+            boolean(report->complete), report_count_losses(report));
+    print_globals_and_maps(out, report);
+    print_rings(out, report);
+    print_losses(out, report);
+    print_clocks(out, report);
+    fputs(" \"kernels\": [", out);
     for (size_t i = 0; i < report->kernels.count; i++) {
         start_item(out, !i, 2);
         print_kernel(out, &report->kernels.items[i]);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "loader/loader.h"
+#include "maps/table.h"
 
 struct report_kernel {
     const char *name, *demangled;
@@ -12,28 +13,71 @@ struct report_kernel {
     const char *reason; /* why it is not probed though it is matched; else NULL */
 };
 
-/* A global, or an array map. Equal names from different files are prefixed with the file's. */
+/* A global, an array or a hash map. Equal names from different files are prefixed with the file's.
+ */
 struct report_item {
     const char *name;
-    const struct value_type *key; /* NULL for a global */
-    const struct value_type *value;
-    const uint8_t *bytes;
-    uint32_t entries;
+    uint32_t map_index;
+    const struct value_type *key;   /* NULL for a global */
+    const struct value_type *value; /* of an array per thread, the values of all threads */
+    bool is_private;
+    uint32_t offset; /* of a global in its map */
+    const struct map_table *table;
+    /* The table's entries to show, by key: all of a hash map's, and an array's that are not zero.
+     */
+    const uint32_t *shown;
+    size_t shown_count;
+};
+
+/* A report keeps no more of each ring, so that it does not grow with the run. */
+enum { REPORT_FIRST_EVENTS = 10 };
+
+struct report_ring {
+    const char *name;
+    uint32_t map_index;
+    const struct value_type *record; /* or NULL */
+    bool is_text;
+    uint64_t received, dropped;
+    struct bytes first[REPORT_FIRST_EVENTS];
+    uint32_t first_count;
+};
+
+struct report_loss {
+    const char *name;
+    const struct map *map;
+    struct map_losses losses;
+};
+
+/* How well a GPU's bpf_ktime_get_ns has kept to CLOCK_MONOTONIC. */
+struct report_clock {
+    uint32_t gpu;
+    uint64_t calibrations, error_ns, resolution_ns;
+    int64_t drift_ppb;
 };
 
 /* A zeroed report is empty. It borrows what it is given. */
 struct report {
     bool complete;
+    bool shows_private; /* the values of maps whose names begin with _ */
     VEC(struct report_item) globals, maps;
+    VEC(struct report_ring) rings;
+    VEC(struct report_loss) losses;
+    VEC(struct report_clock) clocks;
     VEC(struct report_kernel) kernels;
     VEC(const char *) notes;
     bool out_of_memory; /* so something is missing */
     struct arena arena;
 };
 
-/* values holds the laid-out maps' primary_bytes. overwritten_maps is as from map_set_merge. */
-void report_add_values(struct report *report, const struct probe_set *set, const uint8_t *values,
-                       uint64_t overwritten_maps);
+/* Lists the globals, maps and rings. views is as in a probe_set. Constants are left out. */
+void report_name_maps(struct report *report, const struct map_set *maps,
+                      const struct map_view *views);
+
+/* Gives what is listed its values and losses. tables is by map index. */
+void report_add_tables(struct report *report, const struct map_view *views,
+                       const struct map_table *tables);
+
+/* Adds the kernel. If it has no demangled name yet, it is given one. */
 void report_add_kernel(struct report *report, struct report_kernel kernel);
 
 /* A line for the user, unless it is there already. */
@@ -41,14 +85,15 @@ void report_add_note(struct report *report, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void report_free(struct report *report);
 
-/* Moves key to the next entry, from itself on, that is not all zero; false if there is none. */
-bool report_find_entry(const struct report_item *map, uint32_t *key, const uint8_t **value);
+/* Of all kinds, in all maps. */
+uint64_t report_count_losses(const struct report *report);
 
-/* The kernel that a key of this map stands for, or NULL. */
+/* The kernel that a key of this type names, or NULL. has_id says whether such keys name any. */
 const struct report_kernel *report_find_kernel(const struct report *report,
-                                               const struct report_item *map, uint32_t key);
+                                               const struct value_type *type, const uint8_t *key,
+                                               bool *has_id);
 
 void report_print_values(FILE *out, const struct report *report);
-/* How many kernels were probed, which were not and why, and the notes. */
+/* What was lost, how many kernels were probed, which were not and why, and the notes. */
 void report_print_summary(FILE *out, const struct report *report);
 void report_print_json(FILE *out, const struct report *report);

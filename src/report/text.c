@@ -1,8 +1,9 @@
+#include <inttypes.h>
 #include <string.h>
 
+#include "abi/hash.h"
 #include "report/escape.h"
-#include "report/report.h"
-#include "report/value.h"
+#include "report/events.h"
 
 /* Template names run to kilobytes. JSON has them whole, and lists every kernel. */
 enum { SHOWN_NAME_BYTES = 160, SHOWN_REFUSALS = 50 };
@@ -16,32 +17,55 @@ static void print_kernel_name(FILE *out, const struct report_kernel *kernel)
         fputs("...", out);
 }
 
-static void print_key(FILE *out, const struct report_item *map, uint32_t key)
+static void print_entry(FILE *out, const struct report *report, const struct report_item *map,
+                        uint32_t index)
 {
-    if (map->key->kind == VALUE_BYTES)
-        fprintf(out, "%u", key);
+    uint8_t key[HASH_MAX_KEY_BYTES];
+    bool has_id;
+
+    map_table_key(map->table, index, key);
+    const struct report_kernel *kernel = report_find_kernel(report, map->key, key, &has_id);
+
+    fputs("  [", out);
+    if (map->key->kind == VALUE_BYTES && map_kind_of(map->table->map->type) != KIND_HASH)
+        fprintf(out, "%u", index);
     else
-        value_print(out, STYLE_TEXT, map->key, (const uint8_t *)&key);
+        value_print(out, STYLE_TEXT, map->key, key);
+    fputs("] = ", out);
+    value_print(out, STYLE_TEXT, map->value, map_table_value(map->table, index));
+    if (kernel) {
+        fputs("  ", out);
+        print_kernel_name(out, kernel);
+    }
+    fputc('\n', out);
 }
 
 static void print_map(FILE *out, const struct report *report, const struct report_item *map)
 {
-    const uint8_t *value;
-    uint32_t key = 0;
-
     escape_text(out, map->name);
-    fputs(report_find_entry(map, &key, &value) ? ":\n" : ": all zero\n", out);
-    for (; report_find_entry(map, &key, &value); key++) {
-        const struct report_kernel *kernel = report_find_kernel(report, map, key);
+    if (map->shown_count)
+        fputs(":\n", out);
+    else
+        fputs(map->table->count ? ": all zero\n" : ": empty\n", out);
+    for (size_t row = 0; row < map->shown_count; row++)
+        print_entry(out, report, map, map->shown[row]);
+}
 
-        fputs("  [", out);
-        print_key(out, map, key);
-        fputs("] = ", out);
-        value_print(out, STYLE_TEXT, map->value, value);
-        if (kernel) {
-            fputs("  ", out);
-            print_kernel_name(out, kernel);
-        }
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_ring(FILE *out, const struct report_ring *ring)
+{
+    escape_text(out, ring->name);
+    fprintf(out, ": %" PRIu64 " event%s", ring->received, plural(ring->received));
+    if (ring->first_count && ring->received > ring->first_count)
+        fprintf(out, "; the first %u", ring->first_count);
+    fputs(ring->first_count ? ":\n" : "\n", out);
+    for (size_t row = 0; row < ring->first_count; row++) {
+        fputs("  ", out);
+        event_print(out, STYLE_TEXT, ring, ring->first[row].data, ring->first[row].size);
         fputc('\n', out);
     }
 }
@@ -50,14 +74,54 @@ void report_print_values(FILE *out, const struct report *report)
 {
     for (size_t i = 0; i < report->globals.count; i++) {
         const struct report_item *global = &report->globals.items[i];
+        const uint8_t *section = map_table_value(global->table, 0);
 
         escape_text(out, global->name);
         fputs(" = ", out);
-        value_print(out, STYLE_TEXT, global->value, global->bytes);
+        value_print(out, STYLE_TEXT, global->value, section + global->offset);
         fputc('\n', out);
     }
     for (size_t i = 0; i < report->maps.count; i++)
         print_map(out, report, &report->maps.items[i]);
+    /* Lines of text were printed as they came. */
+    for (size_t i = 0; i < report->rings.count; i++)
+        if (!report->rings.items[i].is_text)
+            print_ring(out, &report->rings.items[i]);
+}
+
+static void start_loss(FILE *out, const struct report_loss *loss, uint64_t count, const char *what)
+{
+    fputs("warpbee: ", out);
+    escape_text(out, loss->name);
+    fprintf(out, ": %" PRIu64 " %s%s ", count, what, plural(count));
+}
+
+static void print_loss(FILE *out, const struct report_loss *loss)
+{
+    const struct map *map = loss->map;
+    uint64_t full = loss->losses.counts[LOSS_FULL], missed = loss->losses.counts[LOSS_NO_THREAD];
+
+    if (full && map->role == ROLE_PRINTS) {
+        start_loss(out, loss, full, "line");
+        fputs("dropped, for lack of room; print from fewer threads\n", out);
+    } else if (full) {
+        start_loss(out, loss, full, map_kind_of(map->type) == KIND_RING ? "event" : "update");
+        fprintf(out, "dropped, for lack of room; max_entries is %u\n", map->max_entries);
+    }
+    if (missed) {
+        start_loss(out, loss, missed, "call");
+        fprintf(out,
+                "dropped, from threads past the first %u; raise BPFTIME_MAP_GPU_THREAD_COUNT\n",
+                map->thread_count);
+    }
+}
+
+static void print_clock(FILE *out, const struct report_clock *clock)
+{
+    fprintf(
+        out,
+        "warpbee: the clock of GPU %u was within %.2f us of the host's; it drifts by %.2f ppm\n",
+        clock->gpu, (double)clock->error_ns / 1e3, (double)clock->drift_ppb / 1e3);
 }
 
 static void print_refusal(FILE *out, const struct report_kernel *kernel)
@@ -83,7 +147,7 @@ static void print_kernels(FILE *out, const struct report *report)
     if (refused > SHOWN_REFUSALS)
         fprintf(out, "warpbee: not probed: %zu more, which --json lists\n",
                 refused - SHOWN_REFUSALS);
-    fprintf(out, "warpbee: probed %zu of %zu kernel%s", probed, count, count == 1 ? "" : "s");
+    fprintf(out, "warpbee: probed %zu of %zu kernel%s", probed, count, plural(count));
     if (refused)
         fprintf(out, "; %zu could not be probed", refused);
     if (probed + refused < count)
@@ -93,6 +157,10 @@ static void print_kernels(FILE *out, const struct report *report)
 
 void report_print_summary(FILE *out, const struct report *report)
 {
+    for (size_t i = 0; i < report->losses.count; i++)
+        print_loss(out, &report->losses.items[i]);
+    for (size_t i = 0; i < report->clocks.count; i++)
+        print_clock(out, &report->clocks.items[i]);
     if (report->kernels.count)
         print_kernels(out, report);
     for (size_t i = 0; i < report->notes.count; i++) {

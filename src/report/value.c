@@ -184,3 +184,36 @@ void value_print(FILE *out, enum value_style style, const struct value_type *typ
 {
     print_value(&(struct printer){out, style == STYLE_JSON}, type, bytes);
 }
+
+static int compare_integers(const uint8_t *a, const uint8_t *b, unsigned shift, unsigned bits,
+                            bool is_signed)
+{
+    wide_integer sign = is_signed ? (wide_integer)1 << 127 : 0;
+    wide_integer left = load_bits(a, shift, bits, is_signed) ^ sign;
+    wide_integer right = load_bits(b, shift, bits, is_signed) ^ sign;
+
+    return (left > right) - (left < right);
+}
+
+static int compare_members(const struct value_member *member, const uint8_t *a, const uint8_t *b)
+{
+    a += member->offset;
+    b += member->offset;
+    if (member->bits)
+        return compare_integers(a, b, member->shift, member->bits, member->type->is_signed);
+    return value_compare(member->type, a, b);
+}
+
+int value_compare(const struct value_type *type, const uint8_t *a, const uint8_t *b)
+{
+    int order = 0;
+
+    if (type->kind == VALUE_INTEGER)
+        return compare_integers(a, b, 0, type->size * 8, type->is_signed);
+    for (uint32_t i = 0; !order && type->kind == VALUE_STRUCT && i < type->count; i++)
+        order = compare_members(&type->members[i], a, b);
+    for (uint32_t at = 0; !order && type->kind == VALUE_ARRAY && at < type->size;
+         at += type->element->size)
+        order = value_compare(type->element, a + at, b + at);
+    return order ? order : memcmp(a, b, type->size);
+}

@@ -82,3 +82,7 @@ int trace_access_lookup_batch(struct trace_access *access, uint32_t map, uint32_
  * agents copy it first. Otherwise it is as they last published it, and no process is waited for. */
 int trace_access_snapshot(struct trace_access *access, uint32_t map, bool fresh,
                           struct arena *arena, struct map_table *out, struct error *error);
+
+/* As trace_collect, but without the tables, and not complete. */
+int trace_access_describe(struct trace_access *access, struct arena *arena,
+                          struct trace_result *out, struct error *error);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/vec.h"
+#include "trace/access.h"
 #include "trace/merged.h"
 #include "trace/owner.h"
 #include "trace/peer.h"
@@ -117,8 +118,10 @@ static void collect(struct collection *collection)
     const struct shared_memory *shared = collection->client->shared;
     struct trace_result *result = collection->result;
 
-    check_slots(collection);
-    collect_tables(collection);
+    if (result->tables) {
+        check_slots(collection);
+        collect_tables(collection);
+    }
     collect_lists(collection);
     result->used_cuda = shared->used_cuda;
     result->processes = shared->processes;
@@ -140,14 +143,14 @@ static void *keep(struct collection *collection, const void *items, size_t size)
     return copy;
 }
 
-int trace_collect(struct trace *trace, struct arena *arena, struct trace_result *out,
-                  struct error *error)
+/* tables may be NULL. */
+static int gather(const struct trace_client *client, struct map_table *tables, struct arena *arena,
+                  struct trace_result *out, struct error *error)
 {
-    struct collection collection = {&trace->client, arena, out,
-                                    .record = malloc(SHARED_RECORD_BYTES)};
+    struct collection collection = {client, arena, out, .record = malloc(SHARED_RECORD_BYTES)};
 
-    *out = (struct trace_result){.tables = arena_alloc(arena, MAX_MAPS, sizeof *out->tables)};
-    collection.out_of_memory = !out->tables || !collection.record;
+    *out = (struct trace_result){.tables = tables};
+    collection.out_of_memory = !collection.record;
     if (!collection.out_of_memory)
         collect(&collection);
     out->kernel_count = collection.kernels.count;
@@ -159,4 +162,18 @@ int trace_collect(struct trace *trace, struct arena *arena, struct trace_result 
     vec_free(&collection.notes);
     free(collection.record);
     return collection.out_of_memory ? error_no_memory(error) : 0;
+}
+
+int trace_collect(struct trace *trace, struct arena *arena, struct trace_result *out,
+                  struct error *error)
+{
+    struct map_table *tables = arena_alloc(arena, MAX_MAPS, sizeof *tables);
+
+    return tables ? gather(&trace->client, tables, arena, out, error) : error_no_memory(error);
+}
+
+int trace_access_describe(struct trace_access *access, struct arena *arena,
+                          struct trace_result *out, struct error *error)
+{
+    return gather(trace_access_client(access), NULL, arena, out, error);
 }

@@ -37,7 +37,9 @@ static void use_set(struct probe_set *set, FILE *sink)
     uint8_t *values = malloc(set->maps.primary_bytes);
 
     memset(values, 0xa5, set->maps.primary_bytes);
-    report_add_values(&report, set, values, 0);
+    report_name_maps(&report, &set->maps, set->views);
+    report_add_tables(&report, set->views,
+                      map_tables_from_memory(&set->maps, values, &report.arena));
     report_print_json(sink, &report);
     report_free(&report);
     free(values);

@@ -1,8 +1,9 @@
 #include "loader/source.h"
 
+#include "abi/hash.h"
 #include "base/util.h"
 #include "report/escape.h"
-#include "report/report.h"
+#include "report/events.h"
 
 static char printed[16 << 10];
 
@@ -21,15 +22,33 @@ static const char *print(void (*printer)(FILE *, const struct report *),
     return printed;
 }
 
-/* Reports the maps' initial values, and returns them. */
-static uint8_t *add_values(struct report *report, struct probe_set *set)
+/* Returns map memory with the initial values. */
+static uint8_t *lay_out(struct probe_set *set)
 {
+    map_set_add_own(&set->maps, true);
     assert_int_equal(map_set_lay_out(&set->maps, NULL), 0);
-    uint8_t *values = arena_alloc(&set->arena, set->maps.primary_bytes, 1);
+    uint8_t *memory = arena_alloc(&set->arena, set->maps.primary_bytes, 1);
 
-    map_set_initialise(&set->maps, values);
-    report_add_values(report, set, values, 0);
-    return values;
+    map_set_initialise(&set->maps, memory);
+    return memory;
+}
+
+static void add_memory(struct report *report, struct probe_set *set, const uint8_t *memory)
+{
+    report_add_tables(report, set->views, map_tables_from_memory(&set->maps, memory, &set->arena));
+}
+
+static void add_values(struct report *report, struct probe_set *set)
+{
+    uint8_t *memory = lay_out(set);
+
+    report_name_maps(report, &set->maps, set->views);
+    add_memory(report, set, memory);
+}
+
+static struct map_losses *losses_in(uint8_t *memory, const struct probe_set *set)
+{
+    return (struct map_losses *)(memory + map_set_find_own(&set->maps, ROLE_LOSSES)->layout.offset);
 }
 
 static void values_are_decoded_by_type(void **state)
@@ -85,11 +104,13 @@ static void arrays_list_written_entries_with_their_kernels(void **state)
                PROBE_H "WBEE_KERNEL_ARRAY(by_kernel, u8, 8); WBEE_ARRAY(unused, u8, 8);\n"
                        "struct { __uint(type, 2); __uint(max_entries, 2); __uint(key_size, 4);\n"
                        "  __uint(value_size, 2); } untyped SEC(\".maps\");\n" EMPTY_PROBE);
-    uint8_t *values = add_values(&report, &set);
+    uint8_t *memory = lay_out(&set);
 
-    values[2] = 20;
-    values[7] = 70;
-    values[set.maps.maps[2].layout.offset + 3] = 0xab;
+    memory[set.maps.maps[0].layout.offset + 2] = 20;
+    memory[set.maps.maps[0].layout.offset + 7] = 70;
+    memory[set.maps.maps[2].layout.offset + 3] = 0xab;
+    report_name_maps(&report, &set.maps, set.views);
+    add_memory(&report, &set, memory);
     report_add_kernel(&report, (struct report_kernel){"_Z1fv", "f()", 2, true, true, NULL});
     assert_string_equal(print(report_print_values, &report),
                         "by_kernel:\n  [2] = 20  f()\n  [7] = 70\n"
@@ -100,6 +121,105 @@ static void arrays_list_written_entries_with_their_kernels(void **state)
     assert_contains(printed, "{\"key\": 7, \"value\": 70, \"kernel\": null}");
     assert_contains(printed, "\"unused\": []");
     assert_contains(printed, "{\"key\": 1, \"value\": \"00 ab\"}");
+    report_free(&report);
+    probe_set_free(&set);
+}
+
+static void hash_maps_list_every_key_in_order(void **state)
+{
+    static const int32_t keys[][2] = {{2, 256}, {2, -1}, {9, 0}, {2, 1}};
+    struct probe_set set = {0};
+    struct report report = {0};
+
+    (void)state;
+    source_add(
+        &set, "a.bpf.o",
+        PROBE_H
+        "struct key { wbee_kernel_id id; int line; };\n"
+        "WBEE_MAP(seen, 1501, struct key, u8, 8); WBEE_MAP(unused, 1, u8, u8, 8);\n" EMPTY_PROBE);
+    uint8_t *memory = lay_out(&set);
+    struct hash_view view = hash_view_of(&set.maps.maps[0], memory);
+
+    for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
+        assert_int_equal(hash_update(&view, keys[i], &(uint8_t){i}, 0), 0);
+    losses_in(memory, &set)[0].counts[LOSS_FULL] = 1;
+    report_name_maps(&report, &set.maps, set.views);
+    add_memory(&report, &set, memory);
+    report_add_kernel(&report, (struct report_kernel){"_Z1fv", NULL, 2, true, true, NULL});
+    assert_string_equal(print(report_print_values, &report), "seen:\n"
+                                                             "  [{id = 2, line = -1}] = 1  f()\n"
+                                                             "  [{id = 2, line = 1}] = 3  f()\n"
+                                                             "  [{id = 2, line = 256}] = 0  f()\n"
+                                                             "  [{id = 9, line = 0}] = 2\n"
+                                                             "unused: empty\n");
+    assert_contains(print(report_print_summary, &report),
+                    "seen: 1 update dropped, for lack of room; max_entries is 8\n");
+    assert_contains(print(report_print_json, &report),
+                    "{\"key\": {\"id\": 2, \"line\": 256}, \"value\": 0, \"kernel\": \"_Z1fv\"}");
+    assert_contains(printed, "\"dropped\": 1,");
+    report_free(&report);
+    probe_set_free(&set);
+}
+
+static void an_array_per_thread_shows_each_threads_value(void **state)
+{
+    struct probe_set set = {0};
+    struct report report = {0};
+
+    (void)state;
+    source_add(&set, "a.bpf.o",
+               PROBE_H
+               "WBEE_MAP(own, 1502, u32, u8, 2); WBEE_ARRAY(_private, u8, 1);\n" EMPTY_PROBE);
+    uint8_t *memory = lay_out(&set);
+
+    memory[set.maps.maps[0].layout.offset + MAP_DEFAULT_THREADS + 5] = 7;
+    losses_in(memory, &set)[0].counts[LOSS_NO_THREAD] = 3;
+    report_name_maps(&report, &set.maps, set.views);
+    add_memory(&report, &set, memory);
+    assert_string_equal(print(report_print_values, &report), "own:\n  [1] = {[5] = 7}\n");
+    assert_contains(print(report_print_summary, &report),
+                    "own: 3 calls dropped, from threads past the first 1024");
+    assert_contains(print(report_print_json, &report), "\"own\": {\"full\": 0, \"no_thread\": 3}");
+    report_free(&report);
+    probe_set_free(&set);
+}
+
+static void events_are_counted_and_the_first_are_kept(void **state)
+{
+    static const char text[] = "one\ntwo\033\n";
+    struct probe_set set = {0};
+    struct report report = {0};
+    struct event_log log;
+
+    (void)state;
+    source_add(&set, "a.bpf.o", PROBE_H "WBEE_MAP(ring, 1527, u32, u16, 2);\n" EMPTY_PROBE);
+    uint8_t *memory = lay_out(&set);
+    uint32_t prints = map_set_find_own(&set.maps, ROLE_PRINTS) - set.maps.maps;
+    FILE *out = start_printing();
+
+    report_name_maps(&report, &set.maps, set.views);
+    event_log_start(&log, &report, out, NULL);
+    event_log_add(&log, 0, "\1\1", 2);
+    event_log_add(&log, 0, "\xab", 1);
+    event_log_add(&log, prints, text, strlen(text));
+    event_log_start(&log, &report, NULL, out);
+    event_log_add(&log, prints, text, strlen(text));
+    for (int i = 0; i < 2 * REPORT_FIRST_EVENTS; i++)
+        event_log_add(&log, 0, "\0", 2);
+    fclose(out);
+    assert_string_equal(printed, "{\"map\": \"ring\", \"value\": 257}\n"
+                                 "{\"map\": \"ring\", \"value\": \"ab\"}\n"
+                                 "{\"map\": \"bpf_printk\", \"value\": \"one\\u000atwo\\u001b\"}\n"
+                                 "one\ntwo\\x1b\n");
+    losses_in(memory, &set)[0].counts[LOSS_FULL] = 4;
+    report.rings.items[0].dropped = 1;
+    add_memory(&report, &set, memory);
+    assert_string_equal(
+        print(report_print_values, &report),
+        "ring: 22 events; the first 10:\n  257\n  <ab>\n  0\n  0\n  0\n  0\n  0\n  0\n  0\n  0\n");
+    assert_contains(print(report_print_json, &report),
+                    "\"ring\": {\"received\": 22, \"dropped\": 5, ");
+    assert_contains(printed, "\"complete\": false, \"dropped\": 5,");
     report_free(&report);
     probe_set_free(&set);
 }
@@ -185,6 +305,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_are_decoded_by_type),
         cmocka_unit_test(arrays_list_written_entries_with_their_kernels),
+        cmocka_unit_test(hash_maps_list_every_key_in_order),
+        cmocka_unit_test(an_array_per_thread_shows_each_threads_value),
+        cmocka_unit_test(events_are_counted_and_the_first_are_kept),
         cmocka_unit_test(only_equal_names_get_their_files_name),
         cmocka_unit_test(unions_that_multiply_are_shown_as_bytes),
         cmocka_unit_test(the_summary_gives_reasons_and_no_repeats),

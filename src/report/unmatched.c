@@ -1,7 +1,7 @@
-#include "cli/kernels.h"
-
+/* Patterns that matched no kernel, with the names that come nearest. */
 #include <string.h>
 
+#include "report/traced.h"
 #include "splice/names.h"
 
 enum { NEAREST_SHOWN = 3 };
@@ -13,16 +13,6 @@ struct matcher {
     struct kernel_name *names;
     bool found_unmatched;
 };
-
-void kernels_add(struct report *report, struct report_kernel kernel)
-{
-    char *demangled = name_demangle(kernel.name);
-    const char *kept = demangled ? arena_strdup(&report->arena, demangled) : NULL;
-
-    free(demangled);
-    kernel.demangled = kept ? kept : kernel.name;
-    report_add_kernel(report, kernel);
-}
 
 static const char *list_nearest(const struct matcher *matcher, const char *glob)
 {
@@ -60,9 +50,9 @@ static void check_globs(struct matcher *matcher, const char *what, const char *g
         check_glob(matcher, what, strsep(&lines, "\n"));
 }
 
-void kernels_note_unmatched(struct report *report, const struct attached_probes *probes,
-                            const char *only)
+void report_note_unmatched(struct report *report, const struct trace_plan *plan)
 {
+    const char *only = plan->only;
     size_t count = report->kernels.count;
     struct matcher matcher = {
         .report = report,
@@ -80,11 +70,14 @@ void kernels_note_unmatched(struct report *report, const struct attached_probes 
         matcher.names[i].mangled = matcher.mangled[i] = report->kernels.items[i].name;
         any_matched |= report->kernels.items[i].matched || report->kernels.items[i].reason;
     }
-    for (size_t i = 0; i < probes->count; i++)
-        check_globs(&matcher, "the pattern", probes->probes[i].patterns);
+    for (size_t i = 0; i < plan->probe_count; i++)
+        check_globs(&matcher, "the pattern", plan->probes[i].patterns);
+    for (size_t i = 0; i < plan->host_probe_count; i++)
+        if (*plan->host_probes[i].patterns)
+            check_globs(&matcher, "the pattern", plan->host_probes[i].patterns);
     if (only)
         check_globs(&matcher, "-k", only);
-    if (only && !any_matched && !matcher.found_unmatched)
+    if (only && plan->probe_count && !any_matched && !matcher.found_unmatched)
         report_add_note(report, "no kernel matches both -k and a probe's pattern");
     for (size_t i = 0; i < count; i++)
         kernel_name_free(&matcher.names[i]);

@@ -1,0 +1,1 @@
+warpbee_module(attach wb_loader wb_trace)

@@ -1,0 +1,63 @@
+#include "report/events.h"
+
+#include <string.h>
+
+#include "report/escape.h"
+
+void event_log_start(struct event_log *log, struct report *report, FILE *lines, FILE *text)
+{
+    *log = (struct event_log){.lines = lines, .text = text, .report = report};
+    vec_for_each (ring, &report->rings)
+        log->rings[ring->map_index] = ring;
+}
+
+void event_print(FILE *out, enum value_style style, const struct report_ring *ring,
+                 const uint8_t *data, size_t size)
+{
+    struct value_type untyped = {.kind = ring->is_text ? VALUE_STRING : VALUE_BYTES, .size = size};
+
+    value_print(out, style, ring->record && ring->record->size == size ? ring->record : &untyped,
+                data);
+}
+
+static void keep_event(struct report *report, struct bytes *kept, const void *data, size_t size)
+{
+    kept->data = size ? arena_copy(&report->arena, data, size) : NULL;
+    kept->size = kept->data ? size : 0;
+    report->out_of_memory |= kept->size != size;
+}
+
+static void print_lines(FILE *out, const char *text, size_t size)
+{
+    for (;;) {
+        const char *end = memchr(text, '\n', size);
+        size_t length = end ? (size_t)(end - text) : size;
+
+        escape_text_bytes(out, text, length);
+        fputc('\n', out);
+        if (!end)
+            return;
+        text += length + 1;
+        size -= length + 1;
+    }
+}
+
+void event_log_add(struct event_log *log, uint32_t map_index, const void *data, size_t size)
+{
+    struct report_ring *ring = log->rings[map_index];
+
+    if (ring->is_text && size && ((const char *)data)[size - 1] == '\n')
+        size--;
+    if (ring->first_count < REPORT_FIRST_EVENTS)
+        keep_event(log->report, &ring->first[ring->first_count++], data, size);
+    ring->received++;
+    if (log->lines) {
+        fputs("{\"map\": ", log->lines);
+        escape_json(log->lines, ring->name);
+        fputs(", \"value\": ", log->lines);
+        event_print(log->lines, STYLE_JSON, ring, data, size);
+        fputs("}\n", log->lines);
+    } else if (ring->is_text && log->text) {
+        print_lines(log->text, data, size);
+    }
+}

@@ -1,0 +1,22 @@
+/* Takes events as they arrive: counts them in a report, keeps the first, and writes them out. */
+#pragma once
+
+#include "report/report.h"
+#include "report/value.h"
+
+struct event_log {
+    FILE *lines; /* gets each event and each line of text as a line of JSON; or NULL */
+    FILE *text;  /* gets the lines of text if lines is NULL; or NULL */
+    struct report *report;
+    struct report_ring *rings[MAX_MAPS]; /* by map index */
+};
+
+/* After report_name_maps. */
+void event_log_start(struct event_log *log, struct report *report, FILE *lines, FILE *text);
+
+/* For the ring of bpf_printk, data is the formatted text. */
+void event_log_add(struct event_log *log, uint32_t map_index, const void *data, size_t size);
+
+/* By the ring's type if the size is that type's, and else as bytes. */
+void event_print(FILE *out, enum value_style style, const struct report_ring *ring,
+                 const uint8_t *data, size_t size);
