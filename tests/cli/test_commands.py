@@ -9,7 +9,6 @@ from pathlib import Path
 from command_case import BUILD, NO_GPU, WARPBEE, CommandCase
 
 COUNT = BUILD / "lib/warpbee/tools/count.bpf.o"
-HASH_MAP = "WBEE_MAP(m, 1501, u64, u64, 8);"
 
 
 class Usage(CommandCase):
@@ -59,11 +58,6 @@ class Verify(CommandCase):
         self.assertIn(body, lines[1])
         verdict = json.loads(self.warpbee("verify", "--json", name, status=1).stdout)
         self.assertEqual((verdict["accepted"], verdict["findings"][0]["line"]), (False, 5))
-
-    def test_what_cannot_run_yet_still_verifies(self):
-        name = self.probe("u64 key = 1; bpf_map_delete_elem(&m, &key);", declarations=HASH_MAP)
-        self.assertIn("probe: accepted", self.warpbee("verify", name).stdout)
-        self.assert_refused(["exec", name], 1, "hash maps are not supported yet")
 
     def test_ending_threads_needs_consent(self):
         name = self.probe("bpf_cuda_exit();")
@@ -144,6 +138,31 @@ class Exec(CommandCase):
             self.assertEqual(
                 (report["version"], report["complete"], report["dropped"]), (1, True, 0)
             )
+
+    def test_hash_maps_events_and_prints(self):
+        name = self.probe(
+            "u64 lane = bpf_get_lane_id(), *count = wbee_lookup_or_zero(&lanes, &lane);"
+            "if (count) __sync_fetch_and_add(count, 1);"
+            "bpf_ringbuf_output(&ring, &lane, sizeof lane, 0);"
+            'if (lane == 1) bpf_printk("lane %llu\\033", lane);',
+            declarations="WBEE_HASH(lanes, u64, u64, 2); WBEE_RING(ring, u64, 4096);",
+        )
+        for backend in ["interp", "ir"]:
+            result = self.warpbee(
+                "exec", name, "--json", "--grid=2", "--block=3", "--backend", backend
+            )
+            report = json.loads(result.stdout)
+            self.assertEqual([row["value"] for row in report["maps"]["lanes"]], [2, 2])
+            self.assertEqual(report["losses"], {"lanes": {"full": 2, "no_thread": 0}})
+            self.assertEqual(sorted(report["events"]["ring"]["first"]), [0, 0, 1, 1, 2, 2])
+            self.assertEqual(result.stderr.count("lane 1\\x1b\n"), 2)
+            self.assertIn("lanes: 2 updates dropped", result.stderr)
+
+    def test_host_probes_are_left_out(self):
+        name = self.probe("total = 1;", section="host/sync")
+        result = self.warpbee("exec", name)
+        self.assertEqual(result.stdout, "total = 0\n")
+        self.assertIn("left out", result.stderr)
 
     def test_without_a_gpu(self):
         self.assertRegex(self.warpbee("exec", "count").stderr, f"({NO_GPU}).*interp")

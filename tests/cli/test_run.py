@@ -11,6 +11,9 @@ import unittest
 
 from command_case import BUILD, NO_GPU, PATIENCE, WARPBEE, CommandCase
 
+# Launches 2 blocks of 50 threads.
+ONE_LAUNCH = [BUILD / "tests/agent/lives", "end", "return"]
+
 # Prints each signal that it gets. SIGUSR1 ends it.
 LISTENER = """
 import signal
@@ -59,6 +62,10 @@ class Statuses(RunCase):
             ("count --json .", "cannot write"),
             ("count --json=", "name is empty"),
             (f"--json {self.probe('')} count", "would overwrite a probe"),
+            ("--events p.bpf.c count", "would overwrite a probe"),
+            ("count --events absent/e", "cannot write"),
+            ("count --events r --json r", "the same file"),
+            ("count --leave events", "no such ring"),
         ]:
             self.assert_refused(["run", *options.split(), "--", "echo", "ran"], 125, cause)
         self.assert_refused(["run", "count", "echo"], 125, "-- COMMAND")
@@ -196,6 +203,41 @@ class Signals(RunCase):
         process.kill()
         process.wait()
         self.assertEqual(process.communicate("alive\n", PATIENCE)[0], "alive\n")
+
+
+@unittest.skipUnless(ONE_LAUNCH[0].exists(), "needs the stand-in driver")
+class Events(RunCase):
+    def setUp(self):
+        super().setUp()
+        self.environment["LD_LIBRARY_PATH"] = str(BUILD / "standin")
+        self.sender = self.probe(
+            "u32 lane = bpf_get_lane_id(); bpf_ringbuf_output(&ring, &lane, sizeof lane, 0);"
+            'if (lane == 31) bpf_printk("last %u", lane);',
+            declarations="WBEE_RING(ring, u32, 4096);",
+        )
+
+    def send(self, *options, **settings):
+        return self.warpbee("run", self.sender, *options, "--", *ONE_LAUNCH, **settings)
+
+    def test_lines_are_printed_and_events_summed_up(self):
+        for options in [], ["--leave", "ring"]:
+            printed = self.send(*options).stderr
+            self.assertEqual(printed.count("last 31\n"), 2)
+            self.assertIn("ring: 100 events; the first 10:\n  0\n", printed)
+
+    def test_a_file_gets_them_all(self):
+        self.write("e.jsonl", "old")
+        self.assertNotIn("last 31", self.send("--events", "e.jsonl", "--json", "r.json").stderr)
+        lines = [json.loads(line) for line in (self.folder / "e.jsonl").read_text().splitlines()]
+        lanes = [line["value"] for line in lines if line["map"] == "ring"]
+        self.assertEqual(sorted(lanes), sorted([*range(32), *range(18)] * 2))
+        self.assertEqual(lines.count({"map": "bpf_printk", "value": "last 31"}), 2)
+        self.assertEqual(self.report()["events"]["ring"]["received"], 100)
+
+    def test_a_full_disk_still_leaves_the_report(self):
+        printed = self.send("--events", "/dev/full", status=125).stderr
+        self.assertIn("cannot write /dev/full: No space left", printed)
+        self.assertIn("ring: 100 events", printed)
 
 
 if __name__ == "__main__":
