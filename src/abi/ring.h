@@ -4,14 +4,19 @@
  * A warp sends its lanes' records as one batch: a header, then the records. It tries one of the
  * home shards, which spread the atomics, and then the common shard, which alone holds the declared
  * capacity. A shard is a circle of segments, and one more that takes the end of a batch that would
- * wrap. In a shard a warp
+ * wrap. The host releases whole segments, and a shard's limit is a lap past what is released.
  *
- *   1. adds the batch's size to claimed, and takes it back if that passes released by over a lap;
- *   2. adds it to head, which gives the batch its place;
- *   3. writes the batch, fences, and adds its bytes to the counts of the segments that they are in.
+ * At home a warp makes one atomic, which adds to claimed and reads the shard's own copy of
+ * released. Within that limit, claimed was the batch's place. The one warp that crosses it closes
+ * the shard to others until it has stored a fresh copy, with claimed set right.
  *
+ * The common shard must never be closed while it has room. There a warp adds to claimed, takes that
+ * back if it is past the limit, and else gets its place by adding to head.
+ *
+ * Then the warp writes the batch, fences, and adds its bytes to the counts of their segments.
  * Until it is submitted, a reserved record holds back 1 from the count of the segment that has the
- * byte before it and its header. A segment is whole when its count has caught up with head. */
+ * byte before it and its header. A segment is whole when its count has caught up with the places
+ * given out. */
 #pragma once
 
 #include "abi/launch.h"
@@ -20,7 +25,7 @@
 
 enum {
     RING_MAX_RECORD_BYTES = 16 << 10,
-    RING_MAX_SHARDS = 65,
+    RING_MAX_SHARDS = 257,
     RING_PERF_BYTES = 8 << 20,   /* the capacity of a MAP_PERF_EVENTS, which declares none */
     RING_PRINT_BYTES = 16 << 20, /* and of ROLE_PRINTS */
     RING_UNIT = 8,               /* what records are aligned to, and 32-bit positions count in */
@@ -39,15 +44,16 @@ struct ring_record_header {
 
 /* Each shard has a line that probes write, and one that the host writes. */
 struct ring_writer_line {
-    uint64_t head; /* in bytes */
+    uint32_t released; /* at home only */
     uint32_t claimed;
-    uint8_t unused[RING_LINE_BYTES - 12];
+    uint64_t head; /* in bytes; in the common shard only */
+    uint8_t unused[RING_LINE_BYTES - 16];
 };
 
 struct ring_reader_line {
-    uint32_t released; /* tail, rounded down to a segment */
-    uint32_t tail;
-    uint8_t unused[RING_LINE_BYTES - 8];
+    uint64_t tail; /* in bytes */
+    uint32_t released;
+    uint8_t unused[RING_LINE_BYTES - 12];
 };
 
 /* What bpf_ringbuf_query can ask. */

@@ -4,8 +4,9 @@
 
 enum {
     MIN_SEGMENT_BYTES = 1 << 10,
-    MAX_COMMON_SEGMENTS = 1 << 10, /* the host reads every count in every round */
+    MAX_COMMON_SEGMENTS = 1 << 12, /* the host reads every count in every round */
     MIN_HOME_SEGMENTS = 4,
+    MIN_HOME_BYTES = 32 << 10,
     MAX_HOMES = RING_MAX_SHARDS - 1,
     LINUX_HEADER_BYTES = 8,
 };
@@ -70,10 +71,10 @@ static uint64_t count_records(const struct map *map, const struct ring_shape *sh
 static void shape_homes(struct ring_shape *shape, uint64_t wanted)
 {
     uint64_t left = RING_BYTES_LIMIT - shape->common_bytes - shape->segment_bytes;
+    uint64_t least = max_u64(MIN_HOME_BYTES, MIN_HOME_SEGMENTS * (uint64_t)shape->segment_bytes);
 
     wanted = min_u64(wanted, left);
-    shape->home_bytes = max_u64(power_of_two_from(round_up(wanted, MAX_HOMES) / MAX_HOMES),
-                                MIN_HOME_SEGMENTS * (uint64_t)shape->segment_bytes);
+    shape->home_bytes = max_u64(power_of_two_from(round_up(wanted, MAX_HOMES) / MAX_HOMES), least);
     if (wanted >= shape->home_bytes)
         shape->home_count = min_u64(round_up(wanted, shape->home_bytes) / shape->home_bytes,
                                     left / (shape->home_bytes + shape->segment_bytes));

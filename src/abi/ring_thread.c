@@ -61,10 +61,11 @@ uint64_t ring_query(const struct map *map, const uint8_t *rings, uint64_t query)
     uint64_t produced = 0, waiting = 0;
 
     for (uint32_t shard = 0; shard <= shape.home_count; shard++) {
-        uint64_t head = writer_of(ring, shard)->head;
+        uint64_t tail = reader_of(&shape, ring, shard)->tail;
+        uint32_t units = writer_of(ring, shard)->claimed - tail / RING_UNIT;
 
-        produced += head;
-        waiting += (uint32_t)(head - (uint64_t)reader_of(&shape, ring, shard)->tail * RING_UNIT);
+        waiting += (uint64_t)units * RING_UNIT;
+        produced += tail + (uint64_t)units * RING_UNIT;
     }
     return ring_answer(&shape, query, produced, waiting);
 }

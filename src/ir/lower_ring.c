@@ -36,6 +36,16 @@ static void copy_in_a_loop(struct lowering *lowering, struct place to, struct pl
     ir_end_loop(builder, &loop);
 }
 
+/* The cache would fetch the rest of a sector that is written in part. */
+static void pad(struct lowering *lowering, struct place to)
+{
+    for (unsigned piece = 1; piece < RING_UNIT; piece *= 2)
+        if (to.skip & piece) {
+            lower_store(lowering, to, piece, ir_wide_constant(0));
+            to.skip += piece;
+        }
+}
+
 static void copy_record(const struct call *call, struct place to, struct place from,
                         struct ir_operand size)
 {
@@ -44,6 +54,7 @@ static void copy_record(const struct call *call, struct place to, struct place f
 
     lower_copy(call->lowering, to, from, sure);
     to.skip = from.skip = sure;
+    pad(call->lowering, to);
     /* A loop cannot index the stack, which is in registers. */
     if (!from.facts->stack && most - sure > UNROLLED_BYTES) {
         copy_in_a_loop(call->lowering, to, from, size, most);
@@ -90,28 +101,34 @@ static struct ir_wide read_sum(struct ir_builder *builder, struct wide_sum sum)
     return (struct ir_wide){low, ir_read(builder, sum.high)};
 }
 
-/* Each shard's head, or what lies between its tail and its head. */
+/* Claims stand for batches. Those of a full shard may be more than it holds, but only for a moment.
+ */
 static struct ir_wide sum_shards(const struct call *call, const struct ring_shape *shape,
                                  struct ir_operand query)
 {
     struct ir_builder *builder = call->builder;
     struct wide_sum sum = start_sum(builder);
     struct ir_loop loop = ir_loop(builder, shape->home_count + 1);
-    struct ir_operand line = ir_with(builder, IR_MUL, loop.round, RING_LINE_BYTES);
+    struct ir_operand line = ir_with(builder, IR_MUL, loop.round, RING_LINE_BYTES), zero = {0};
     struct ir_operand tail_at = ir_with(
         builder, IR_ADD, line, shape->readers_offset + offsetof(struct ring_reader_line, tail));
-    struct ir_operand tail = batch_load(call->lowering, call->map, tail_at, 4, ir_constant(0)).low;
+    struct ir_operand claimed_at =
+        ir_with(builder, IR_ADD, line, offsetof(struct ring_writer_line, claimed));
+    struct ir_wide tail = batch_load(call->lowering, call->map, tail_at, 8, zero);
+    struct ir_operand claimed = batch_load(call->lowering, call->map, claimed_at, 4, zero).low;
+    struct ir_operand units = ir_binary(
+        builder, IR_SUB, claimed,
+        ir_arithmetic(builder, EBPF_RSH, true, tail, ir_wide_constant(__builtin_ctz(RING_UNIT)))
+            .low);
 
-    /* A head that is read later is never behind the tail. */
-    ir_emit(builder, (struct ir_insn){IR_FENCE, .detail = IR_FOR_DEVICE});
-    struct ir_wide head = batch_load(call->lowering, call->map, line, 8, ir_constant(0));
-    struct ir_wide waiting =
-        ir_widen(ir_binary(builder, IR_SUB, head.low, ir_with(builder, IR_MUL, tail, RING_UNIT)));
-    struct ir_wide part =
-        ir_select_wide(builder, ir_test(query, IR_EQ, ir_constant(RING_CONSUMED)),
-                       ir_arithmetic(builder, EBPF_SUB, true, head, waiting), head);
+    /* The two loads are not ordered. */
+    units = ir_select(builder, ir_test(units, IR_GT, ir_constant(INT32_MAX)), zero, units);
+    units = ir_select(builder, ir_test(query, IR_EQ, ir_constant(RING_CONSUMED)), zero, units);
+    tail = ir_select_wide(builder, ir_test(query, IR_EQ, ir_constant(RING_WAITING)), ir_widen(zero),
+                          tail);
 
-    part = ir_select_wide(builder, ir_test(query, IR_EQ, ir_constant(RING_WAITING)), waiting, part);
+    struct ir_wide part = ir_arithmetic(builder, EBPF_ADD, true, tail,
+                                        ir_widen(ir_with(builder, IR_MUL, units, RING_UNIT)));
     part = ir_arithmetic(builder, EBPF_ADD, true, read_sum(builder, sum), part);
     ir_assign(builder, sum.low, part.low);
     ir_assign(builder, sum.high, part.high);

@@ -2,6 +2,7 @@
 
 #define NO_PLACE UINT32_MAX
 #define GOLDEN_RATIO 0x9e3779b9u
+#define WRITER(field) offsetof(struct ring_writer_line, field)
 
 struct ir_wide batch_load(struct lowering *lowering, const struct map *map,
                           struct ir_operand address, unsigned size, struct ir_operand unless)
@@ -23,142 +24,149 @@ static struct ir_insn addition(const struct batch *batch, uint32_t offset, unsig
     return add;
 }
 
-static struct ir_operand is_zero(struct ir_builder *builder, struct ir_operand value)
-{
-    return ir_or_where(builder, ir_constant(0), ir_test(value, IR_EQ, ir_constant(0)));
-}
-
 static struct ir_operand units_of(const struct batch *batch)
 {
     return ir_with(batch->builder, IR_SHR, batch->bytes, __builtin_ctz(RING_UNIT));
 }
 
-struct shard {
-    struct ir_operand line, start;
-    uint32_t lap_bytes;
-};
-
-static struct ir_operand load_released(const struct batch *batch, const struct shard *shard)
+static struct ir_operand load_released(const struct batch *batch, struct ir_operand line,
+                                       struct ir_operand unless)
 {
-    struct ir_operand address =
-        ir_with(batch->builder, IR_ADD, shard->line, batch->shape.readers_offset);
+    uint32_t offset = batch->shape.readers_offset + offsetof(struct ring_reader_line, released);
 
-    return batch_load(batch->lowering, batch->map, address, 4, batch->follower).low;
+    return batch_load(batch->lowering, batch->map, ir_with(batch->builder, IR_ADD, line, offset), 4,
+                      unless)
+        .low;
 }
 
-/* Not 0 where unless is not, or the batch would not fit behind what is claimed. */
-static struct ir_operand or_full(const struct batch *batch, const struct shard *shard,
-                                 struct ir_operand unless, struct ir_operand claimed,
-                                 struct ir_operand released)
+/* The units from claimed up to the limit: negative past it. */
+static struct ir_operand room_left(const struct batch *batch, uint32_t lap_bytes,
+                                   struct ir_operand released, struct ir_operand claimed)
 {
-    struct ir_builder *builder = batch->builder;
-    struct ir_operand limit = ir_with(builder, IR_ADD, released, shard->lap_bytes / RING_UNIT);
-    struct ir_operand spare =
-        ir_binary(builder, IR_SUB, limit, ir_binary(builder, IR_ADD, claimed, units_of(batch)));
+    struct ir_operand limit = ir_with(batch->builder, IR_ADD, released, lap_bytes / RING_UNIT);
 
-    return ir_or_where(builder, unless, ir_test(spare, IR_GT, ir_constant(INT32_MAX)));
+    return ir_binary(batch->builder, IR_SUB, limit, claimed);
 }
 
-static struct ir_operand claim(const struct batch *batch, const struct shard *shard,
-                               struct ir_operand unless)
+static struct ir_test overflows(const struct batch *batch, struct ir_operand room)
 {
-    struct ir_insn add =
-        addition(batch, offsetof(struct ring_writer_line, claimed), 4, units_of(batch), unless);
-
-    return lower_access(batch->lowering, add, shard->line, true).low;
+    return ir_test(ir_binary(batch->builder, IR_SUB, room, units_of(batch)), IR_GT,
+                   ir_constant(INT32_MAX));
 }
 
-static void take_back_claim(const struct batch *batch, const struct shard *shard,
-                            struct ir_operand unless)
+static struct ir_operand from_leader(const struct batch *batch, struct ir_operand value)
 {
-    struct ir_operand less = ir_binary(batch->builder, IR_SUB, ir_constant(0), units_of(batch));
-
-    lower_access(batch->lowering,
-                 addition(batch, offsetof(struct ring_writer_line, claimed), 4, less, unless),
-                 shard->line, false);
+    return ir_binary(batch->builder, IR_SHUFFLE, value,
+                     ir_unary(batch->builder, IR_HIGHEST_BIT, batch->lanes));
 }
 
-/* The batch's start in all lanes, or NO_PLACE if the leader is refused. */
-static struct ir_operand take_place(const struct batch *batch, const struct shard *shard,
-                                    struct ir_operand refused)
+/* Not 0 in the lanes that get no room. Claims that are yet to be taken back look like records, so
+ * without the look beforehand a stream of them could keep an empty shard full. */
+static struct ir_operand claim_in_common(const struct batch *batch, struct ir_operand line)
 {
     struct ir_builder *builder = batch->builder;
-    struct ir_insn add =
-        addition(batch, offsetof(struct ring_writer_line, head), 8, batch->bytes, refused);
-    struct ir_wide head = lower_access(batch->lowering, add, shard->line, true);
-    struct ir_operand place =
-        is_power_of_two(shard->lap_bytes)
-            ? ir_with(builder, IR_AND, head.low, shard->lap_bytes - 1)
-            : ir_arithmetic(builder, EBPF_MOD, true, head, ir_wide_constant(shard->lap_bytes)).low;
-    struct ir_operand start =
-        ir_select(builder, ir_test(refused, IR_EQ, ir_constant(0)),
-                  ir_binary(builder, IR_ADD, shard->start, place), ir_constant(NO_PLACE));
+    uint32_t lap = batch->shape.common_bytes;
+    struct ir_operand released = load_released(batch, line, batch->follower);
+    struct ir_wide seen =
+        batch_load(batch->lowering, batch->map, ir_with(builder, IR_ADD, line, WRITER(claimed)), 4,
+                   batch->follower);
+    struct ir_operand hopeless = ir_or_where(
+        builder, batch->follower, overflows(batch, room_left(batch, lap, released, seen.low)));
+    struct ir_insn add = addition(batch, WRITER(claimed), 4, units_of(batch), hopeless);
+    struct ir_operand claimed = lower_access(batch->lowering, add, line, true).low;
+    struct ir_test full = overflows(batch, room_left(batch, lap, released, claimed));
 
-    return ir_binary(builder, IR_SHUFFLE, start, ir_unary(builder, IR_HIGHEST_BIT, batch->lanes));
+    add.src[IR_DATA_LOW] = ir_binary(builder, IR_SUB, ir_constant(0), units_of(batch));
+    add.src[IR_UNLESS] = ir_select(builder, full, hopeless, ir_constant(1));
+    lower_access(batch->lowering, add, line, false);
+    return ir_or_where(builder, hopeless, full);
 }
 
-/* Claims that are yet to be taken back look like records. Without the look beforehand, a stream of
- * them could keep an empty shard full. */
-static struct ir_operand place_in_common_shard(const struct batch *batch)
+static struct ir_operand place_in_common(const struct batch *batch)
 {
     struct ir_builder *builder = batch->builder;
     const struct ring_shape *shape = &batch->shape;
-    uint32_t line = shape->home_count * RING_LINE_BYTES;
-    struct shard shard = {
-        ir_constant(line),
-        ir_constant(ring_shard_offset(shape, shape->home_count) - shape->data_offset),
-        shape->common_bytes};
-    struct ir_operand released = load_released(batch, &shard);
-    struct ir_wide seen = batch_load(batch->lowering, batch->map,
-                                     ir_constant(line + offsetof(struct ring_writer_line, claimed)),
-                                     4, batch->follower);
-    struct ir_operand hopeless = or_full(batch, &shard, batch->follower, seen.low, released);
-    struct ir_operand refused =
-        or_full(batch, &shard, hopeless, claim(batch, &shard, hopeless), released);
+    struct ir_operand line = ir_constant(shape->home_count * RING_LINE_BYTES);
+    struct ir_operand refused = claim_in_common(batch, line);
+    struct ir_wide head = lower_access(
+        batch->lowering, addition(batch, WRITER(head), 8, batch->bytes, refused), line, true);
+    struct ir_wide place =
+        ir_arithmetic(builder, EBPF_MOD, true, head, ir_wide_constant(shape->common_bytes));
+    struct ir_operand start =
+        ir_with(builder, IR_ADD, place.low,
+                ring_shard_offset(shape, shape->home_count) - shape->data_offset);
 
-    take_back_claim(batch, &shard, ir_binary(builder, IR_OR, hopeless, is_zero(builder, refused)));
-    struct ir_operand start = take_place(batch, &shard, refused);
+    start = from_leader(batch, ir_select(builder, ir_test(refused, IR_EQ, ir_constant(0)), start,
+                                         ir_constant(NO_PLACE)));
     lower_count_loss(batch->lowering, batch->map, LOSS_FULL,
                      ir_with(builder, IR_XOR, start, NO_PLACE));
     return start;
 }
 
 /* By the warp's slot as well, so that the homes fill evenly however few SMs send. */
-static struct shard home_shard(const struct batch *batch)
+static struct ir_operand choose_home(const struct batch *batch)
 {
     enum { SLOTS = 64 };
     struct ir_builder *builder = batch->builder;
-    const struct ring_shape *shape = &batch->shape;
-    struct ir_operand first = ir_with(builder, IR_MUL, ir_special(builder, IR_SM, 0), SLOTS);
-    struct ir_operand warp =
-        ir_binary(builder, IR_ADD, first, ir_special(builder, IR_WARP_SLOT, 0));
-    struct ir_operand index = ir_with(
-        builder, IR_MUL_HIGH, ir_with(builder, IR_MUL, warp, GOLDEN_RATIO), shape->home_count);
-    struct ir_operand line = ir_with(builder, IR_MUL, index, RING_LINE_BYTES);
+    struct ir_operand by_sm =
+        ir_with(builder, IR_MUL, ir_special(builder, IR_SM, 0), SLOTS * GOLDEN_RATIO);
+    struct ir_operand by_slot =
+        ir_with(builder, IR_MUL, ir_special(builder, IR_WARP_SLOT, 0), GOLDEN_RATIO);
 
-    return (struct shard){line,
-                          ir_with(builder, IR_MUL, index, shape->home_bytes + shape->segment_bytes),
-                          shape->home_bytes};
+    return ir_with(builder, IR_MUL_HIGH, ir_binary(builder, IR_ADD, by_sm, by_slot),
+                   batch->shape.home_count);
 }
 
-static struct ir_operand find_place(const struct batch *batch)
+/* For the warp that closed a home, which is where unless is 0. Not 0 if it still gets no room. */
+static struct ir_operand reopen_home(const struct batch *batch, struct ir_operand line,
+                                     struct ir_operand claimed, struct ir_operand unless)
 {
     struct ir_builder *builder = batch->builder;
+    struct ir_operand released = load_released(batch, line, unless);
+    struct ir_test full =
+        overflows(batch, room_left(batch, batch->shape.home_bytes, released, claimed));
+    struct ir_insn store = {IR_STORE, .space = IR_RINGS, .size = 8,
+                            .offset = batch->map->layout.ring_offset + WRITER(released)};
 
-    if (!batch->shape.home_count)
-        return place_in_common_shard(batch);
+    store.src[IR_UNLESS] = unless;
+    store.src[IR_DATA_LOW] = released;
+    store.src[IR_DATA_HIGH] =
+        ir_select(builder, full, claimed, ir_binary(builder, IR_ADD, claimed, units_of(batch)));
+    lower_access(batch->lowering, store, line, false);
+    return ir_or_where(builder, unless, full);
+}
 
-    struct shard home = home_shard(batch);
-    struct ir_operand released = load_released(batch, &home);
-    struct ir_operand refused =
-        or_full(batch, &home, batch->follower, claim(batch, &home, batch->follower), released);
-    struct ir_operand at_home = take_place(batch, &home, refused);
-    struct ir_variable start = ir_variable(builder, at_home);
-    struct ir_branch full = ir_if_rarely(builder, ir_test(at_home, IR_EQ, ir_constant(NO_PLACE)));
+static struct ir_operand place_at_home_first(const struct batch *batch)
+{
+    struct ir_builder *builder = batch->builder;
+    const struct ring_shape *shape = &batch->shape;
+    struct ir_operand home = choose_home(batch), none = ir_constant(NO_PLACE);
+    struct ir_operand line = ir_with(builder, IR_MUL, home, RING_LINE_BYTES);
+    struct ir_insn add = addition(batch, WRITER(released), 8, ir_constant(0), batch->follower);
 
-    take_back_claim(batch, &home, batch->follower);
-    ir_assign(builder, start, place_in_common_shard(batch));
+    add.src[IR_DATA_HIGH] = units_of(batch);
+    struct ir_wide word = lower_access(batch->lowering, add, line, true);
+    struct ir_operand room = room_left(batch, shape->home_bytes, word.low, word.high);
+    struct ir_operand place = ir_binary(
+        builder, IR_ADD, ir_with(builder, IR_MUL, home, shape->home_bytes + shape->segment_bytes),
+        ir_with(builder, IR_AND, ir_with(builder, IR_MUL, word.high, RING_UNIT),
+                shape->home_bytes - 1));
+    struct ir_operand at_once =
+        from_leader(batch, ir_select(builder, overflows(batch, room), none, place));
+    struct ir_variable start = ir_variable(builder, at_once);
+    struct ir_branch closed = ir_if_rarely(builder, ir_test(at_once, IR_EQ, none));
+
+    struct ir_operand was_closed =
+        ir_or_where(builder, batch->follower, ir_test(room, IR_GT, ir_constant(INT32_MAX)));
+    struct ir_test reopened =
+        ir_test(reopen_home(batch, line, word.high, was_closed), IR_EQ, ir_constant(0));
+    struct ir_operand after_all = from_leader(batch, ir_select(builder, reopened, place, none));
+
+    ir_assign(builder, start, after_all);
+    struct ir_branch full = ir_if(builder, ir_test(after_all, IR_EQ, none));
+    ir_assign(builder, start, place_in_common(batch));
     ir_end_if(builder, &full);
+    ir_end_if(builder, &closed);
     return ir_read(builder, start);
 }
 
@@ -227,7 +235,7 @@ void batch_begin(struct batch *batch, struct lowering *lowering, const struct ma
 
     time.high = ir_new_value(builder, UINT32_MAX);
     ir_emit(builder, (struct ir_insn){IR_TIMER, .dst = {time.low.bits, time.high.bits}});
-    batch->start = find_place(batch);
+    batch->start = batch->shape.home_count ? place_at_home_first(batch) : place_in_common(batch);
     batch->span = ir_with(builder, IR_ADD, ir_binary(builder, IR_ADD, batch->start, before),
                           RING_BATCH_HEADER_BYTES);
     batch->record = place_at(batch, batch->span, batch->shape.header_bytes);
@@ -273,7 +281,7 @@ static void count_bytes(const struct batch *batch, struct ir_operand held_in_fir
 
 static void fence(struct ir_builder *builder)
 {
-    ir_emit(builder, (struct ir_insn){IR_FENCE, .detail = IR_FOR_DEVICE});
+    ir_emit(builder, (struct ir_insn){IR_FENCE, .detail = IR_RELEASE});
 }
 
 static struct ir_wide end_with(struct batch *batch, struct ir_wide placed, struct ir_wide otherwise)

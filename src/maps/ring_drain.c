@@ -103,7 +103,8 @@ static int read_heads(struct ring_drain *drain, struct error *error)
 
 static uint64_t head_of(const struct ring_drain *drain, uint32_t shard)
 {
-    return ((const struct ring_writer_line *)drain->port.staging)[shard].head;
+    return ring_shard_head(&drain->shards[shard],
+                           (const struct ring_writer_line *)drain->port.staging + shard);
 }
 
 static bool heads_have_moved(const struct ring_drain *drain)
@@ -193,7 +194,7 @@ static void release(struct ring_drain *drain)
         uint64_t tail = drain->shards[i].tail;
 
         lines[i].released = (tail - tail % shape->segment_bytes) / RING_UNIT;
-        lines[i].tail = tail / RING_UNIT;
+        lines[i].tail = tail;
     }
     ring_port_write(&drain->port, shape->readers_offset, lines, drain->shard_count * sizeof *lines);
     /* A failure shows in the next round, so that what was taken is still reported. */

@@ -1,15 +1,17 @@
 #include "maps/ring_shard.h"
 
-enum { HOME_WINDOW_BYTES = 128 << 10, COMMON_WINDOW_BYTES = 1 << 20 };
+enum { HOME_WINDOWS_BYTES = 8 << 20, COMMON_WINDOW_BYTES = 1 << 20 };
 
 struct ring_shard ring_shard_make(const struct ring_shape *shape, uint32_t index)
 {
     uint32_t lap_bytes = ring_lap_bytes(shape, index);
-    uint32_t wanted = index < shape->home_count ? HOME_WINDOW_BYTES : COMMON_WINDOW_BYTES;
+    uint32_t wanted = index < shape->home_count ? HOME_WINDOWS_BYTES / (RING_MAX_SHARDS - 1)
+                                                : COMMON_WINDOW_BYTES;
 
     return (struct ring_shard){
         .offset = ring_shard_offset(shape, index),
         .lap_bytes = lap_bytes,
+        .is_home = index < shape->home_count,
         .window_bytes = max_u64(min_u64(wanted, lap_bytes), 2 * (uint64_t)shape->batch_bytes),
     };
 }
@@ -26,10 +28,20 @@ static uint32_t committed_at(const struct ring_shard *shard, const struct ring_s
     return counts[segment] + wrapped - earlier_laps;
 }
 
+uint64_t ring_shard_head(const struct ring_shard *shard, const struct ring_writer_line *line)
+{
+    uint32_t limit = line->released + shard->lap_bytes / RING_UNIT;
+    uint32_t claimed = limit - line->claimed > INT32_MAX ? limit : line->claimed;
+
+    if (!shard->is_home)
+        return line->head;
+    return shard->tail + (uint64_t)(uint32_t)(claimed - shard->tail / RING_UNIT) * RING_UNIT;
+}
+
 int ring_shard_observe(struct ring_shard *shard, const struct ring_shape *shape,
                        const uint32_t *counts, uint64_t head)
 {
-    if (head < shard->head || head - shard->tail > shard->lap_bytes || head % RING_UNIT)
+    if (head < shard->whole || head - shard->tail > shard->lap_bytes || head % RING_UNIT)
         return -EILSEQ;
     shard->head = head;
     while (shard->whole < head) {

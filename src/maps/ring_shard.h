@@ -6,6 +6,7 @@
 
 struct ring_shard {
     uint32_t offset, lap_bytes;
+    bool is_home;
     uint64_t tail, whole, head; /* up to which it is taken, committed and reserved */
     uint32_t records_taken;     /* of the batch at tail */
 
@@ -22,6 +23,9 @@ struct ring_front {
 
 /* All but the window's address. */
 struct ring_shard ring_shard_make(const struct ring_shape *shape, uint32_t index);
+
+/* Up to where places have been given out. While a home is closed, that is only a bound. */
+uint64_t ring_shard_head(const struct ring_shard *shard, const struct ring_writer_line *line);
 
 /* Takes note of the ring's counts, and of a head that was read after them. -EILSEQ if it is
  * impossible. */
