@@ -27,7 +27,8 @@ struct ir_operand ir_new_value(struct ir_builder *builder, uint32_t bound)
 {
     struct ir_operand value = ir_value(builder->values.count + 1);
 
-    builder->out_of_room |= !vec_push(&builder->values, (struct ir_value_facts){bound, value, 0});
+    builder->out_of_room |=
+        !vec_push(&builder->values, (struct ir_value_facts){bound, .base = value});
     return builder->out_of_room ? ir_constant(0) : value;
 }
 
@@ -79,8 +80,12 @@ struct ir_operand ir_compute(struct ir_builder *builder, struct ir_insn insn)
     if (builder->out_of_room)
         return ir_constant(0);
     *recent = builder->insns.count;
-    if (insn.op == IR_ADD && !insn.src[1].is_value)
-        builder->values.items[result.bits - 1] =
-            (struct ir_value_facts){bound, insn.src[0], insn.src[1].bits};
+
+    struct ir_value_facts *facts = &builder->values.items[result.bits - 1];
+    facts->computed_before = builder->insns.count;
+    if (insn.op == IR_ADD && !insn.src[1].is_value) {
+        facts->base = insn.src[0];
+        facts->addend = insn.src[1].bits;
+    }
     return result;
 }

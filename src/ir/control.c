@@ -1,6 +1,7 @@
 #include "ir/control.h"
 
 #include "base/util.h"
+#include "ir/simplify.h"
 
 struct ir_variable ir_variable(struct ir_builder *builder, struct ir_operand initial)
 {
@@ -40,7 +41,7 @@ static struct ir_operand remember_lanes(struct ir_builder *builder)
 
 static void choose_lanes(struct ir_builder *builder, enum ir_op op, struct ir_test test)
 {
-    ir_emit(builder, ir_conditional(op, test));
+    ir_emit(builder, ir_conditional(op, ir_simplify_test(builder, test)));
     builder->lanes_start = builder->insns.count;
 }
 

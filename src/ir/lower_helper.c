@@ -62,7 +62,9 @@ static struct ir_wide log2_of(const struct call *call)
     struct ir_operand bit =
         ir_unary(builder, IR_HIGHEST_BIT, ir_with(builder, IR_OR, word_and_base.low, 1));
 
-    return ir_widen(ir_binary(builder, IR_ADD, bit, word_and_base.high));
+    /* The mask changes nothing, but shows that the result is a key of a 64-bucket histogram. */
+    return ir_widen(
+        ir_binary(builder, IR_OR, ir_with(builder, IR_AND, bit, 31), word_and_base.high));
 }
 
 /* Lookup, update and delete. */

@@ -1,4 +1,5 @@
 #include "ir/lower.h"
+#include "ir/simplify.h"
 
 /* The variables of a register; past r9 come those that each call saves. */
 static struct ir_wide get_variables(const struct lowering *lowering, unsigned index)
@@ -29,8 +30,11 @@ static struct ir_wide second_operand(const struct lowering *lowering,
 
 struct ir_test lower_branch_test(struct lowering *lowering, const struct verified_step *step)
 {
-    return ir_compare(&lowering->builder, step->insn.condition, step->insn.wide,
-                      lower_get(lowering, step, step->insn.dst), second_operand(lowering, step));
+    struct ir_test test =
+        ir_compare(&lowering->builder, step->insn.condition, step->insn.wide,
+                   lower_get(lowering, step, step->insn.dst), second_operand(lowering, step));
+
+    return ir_simplify_test(&lowering->builder, test);
 }
 
 static struct ir_wide lower_alu(struct lowering *lowering, const struct verified_step *step)

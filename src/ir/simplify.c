@@ -1,5 +1,7 @@
 #include "ir/simplify.h"
 
+#include <string.h>
+
 #include "abi/launch.h"
 #include "base/util.h"
 
@@ -89,6 +91,53 @@ static bool fold_constants(struct ir_insn *insn)
            become_operand(insn, ir_constant(ir_evaluate(insn->op, insn->detail, src)));
 }
 
+/* In an earlier run, the sources may have been overwritten since. */
+static const struct ir_insn *choice_behind(const struct ir_builder *builder,
+                                           struct ir_operand operand)
+{
+    uint32_t after = ir_facts(builder, operand).computed_before;
+
+    if (after <= builder->run_start || builder->insns.items[after - 1].op != IR_SELECT)
+        return NULL;
+    return &builder->insns.items[after - 1];
+}
+
+enum likeness { EQUAL, UNKNOWN, UNEQUAL };
+
+/* How the two sides of a test compare in the lanes that take one source of the choice. */
+static enum likeness compare_in_arm(const struct ir_builder *builder, const struct ir_test *test,
+                                    const struct ir_insn *choice, unsigned arm)
+{
+    enum likeness whole = EQUAL;
+
+    for (unsigned word = 0; word < 2; word++) {
+        struct ir_operand left = test->src[word], right = test->src[2 + word];
+        const struct ir_insn *own = choice_behind(builder, left);
+
+        if (own && own->detail == choice->detail &&
+            !memcmp(own->src, choice->src, sizeof test->src))
+            left = own->src[arm];
+        if (!ir_same(left, right))
+            whole = max_u64(whole, left.is_value || right.is_value ? UNKNOWN : UNEQUAL);
+    }
+    return whole;
+}
+
+struct ir_test ir_simplify_test(const struct ir_builder *builder, struct ir_test test)
+{
+    const struct ir_insn *choice = choice_behind(builder, test.src[test.src[1].is_value]);
+
+    if (builder->literal || !choice || test.condition > IR_NE)
+        return test;
+
+    enum likeness then = compare_in_arm(builder, &test, choice, 4);
+    enum likeness otherwise = compare_in_arm(builder, &test, choice, 5);
+    if (then == UNKNOWN || otherwise == UNKNOWN || then == otherwise)
+        return test;
+    return (struct ir_test){choice->detail ^ ((then == EQUAL) != (test.condition == IR_EQ)),
+                            {choice->src[0], choice->src[1], choice->src[2], choice->src[3]}};
+}
+
 static bool simplify_select(const struct ir_builder *builder, struct ir_insn *insn)
 {
     const struct ir_operand *src = insn->src;
@@ -96,6 +145,14 @@ static bool simplify_select(const struct ir_builder *builder, struct ir_insn *in
 
     if (ir_same(src[4], src[5]))
         return become_operand(insn, src[4]);
+
+    struct ir_test test =
+        ir_simplify_test(builder, (struct ir_test){insn->detail, {src[0], src[1], src[2], src[3]}});
+    if (memcmp(test.src, src, sizeof test.src) != 0) {
+        insn->detail = test.condition;
+        memcpy(insn->src, test.src, sizeof test.src);
+        return true;
+    }
     if (src[1].is_value || src[2].is_value || src[3].is_value)
         return false;
     for (unsigned i = 0; i < 4; i++)

@@ -1,1 +1,2 @@
 warpbee_test(test_map wb_abi)
+warpbee_test(test_layout wb_abi)

@@ -74,7 +74,7 @@ static int compare_maps(const struct map_set *set, const uint8_t *expected, cons
     while (expected[at] == actual[at])
         at++;
     for (const struct map *map = set->maps; map < set->maps + set->count; map++)
-        if (at - map->layout.offset < map->value_size * map->max_entries)
+        if (at - map->layout.offset < map_bytes(map))
             return report_difference(map, at, expected, actual, error);
     return error_set(error, EDOM, "byte %u, between the maps, was overwritten", at);
 }

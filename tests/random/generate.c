@@ -45,6 +45,7 @@ static bool choose_launch(struct generator *generator, struct launch *launch)
         memcpy(launch->grid, grids[below(generator, ARRAY_COUNT(grids))], sizeof launch->grid);
     } while (thread_count(launch) > MAX_THREADS);
     launch->kernel_id = 1 + below(generator, 1000);
+    launch->pid_tgid = edge_value(generator);
     launch->args = argument_lists[below(generator, ARRAY_COUNT(argument_lists))];
     while (launch->arg_count < ARRAY_COUNT(argument_lists[0]) &&
            launch->args[launch->arg_count].size)
@@ -53,11 +54,20 @@ static bool choose_launch(struct generator *generator, struct launch *launch)
     return launch->parameters;
 }
 
+static enum map_type choose_type(struct generator *generator, bool per_thread)
+{
+    if (sometimes(generator, WITH_HOST_MEMORY, 3))
+        return per_thread ? MAP_HOST_THREAD_ARRAY : MAP_HOST_ARRAY;
+    if (per_thread)
+        return MAP_GPU_THREAD_ARRAY;
+    return one_in(generator, 2) ? MAP_ARRAY : MAP_GPU_ARRAY;
+}
+
 static bool choose_maps(struct generator *generator, struct map_set *set)
 {
     uint32_t threads = thread_count(&generator->trial->launch);
     uint32_t large = LARGE_BYTES - below(generator, LARGE_BYTES - EBPF_FRAME_BYTES);
-    const struct map maps[GENERATED_MAPS] = {
+    const struct map maps[MAX_MAPS] = {
         [PRIVATE_MAP] = {.name = "private",
                          .value_size = SCRATCH_BYTES + 8 * (GENERAL_REGISTERS + 1),
                          .max_entries = threads},
@@ -82,6 +92,10 @@ static bool choose_maps(struct generator *generator, struct map_set *set)
                          .value_size = 4 * (8 + 4),
                          .max_entries = TABLE_ENTRIES},
         [TICKETS_MAP] = {.name = "tickets", .value_size = WINDOW_BYTES, .max_entries = 1},
+        [THREAD_MAP] = {.name = "per_thread",
+                        .value_size = WINDOW_BYTES + 4 * below(generator, 5),
+                        .max_entries = 3,
+                        .thread_count = 1 + below(generator, 2 * threads)},
         [LARGE_MAP] = {.name = "large", .value_size = large, .max_entries = threads},
         [LARGE_INPUT_MAP] = {.name = "large_input",
                              .value_size = LARGE_BYTES + 8,
@@ -94,9 +108,9 @@ static bool choose_maps(struct generator *generator, struct map_set *set)
     for (unsigned i = 0; set->maps && i < set->count; i++) {
         struct map *map = &set->maps[i];
 
-        map->type = one_in(generator, 2) ? MAP_ARRAY : MAP_GPU_ARRAY;
+        map->type = choose_type(generator, i == THREAD_MAP);
         map->key_size = sizeof(uint32_t);
-        map->initial = random_bytes(generator, map->value_size * map->max_entries);
+        map->initial = random_bytes(generator, map_bytes(map));
         if (!map->initial)
             return false;
     }

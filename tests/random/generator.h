@@ -20,6 +20,7 @@ enum generated_map {
     BITS_MAP,        /* shared: a u64 for each of add, or, and, xor; then a u32 for each */
     FETCHED_MAP,     /* the same, and the old values are used */
     TICKETS_MAP,     /* laid out like TOTALS_MAP; only ever gets ticket_step added */
+    THREAD_MAP,      /* an array per thread, often for fewer threads than there are */
     LARGE_MAP,       /* a value for each thread, larger than a stack frame; only WITH_MAP_WRITES */
     LARGE_INPUT_MAP, /* one read-only value to copy there */
     GENERATED_MAPS,
@@ -61,6 +62,7 @@ enum feature {
     WITH_FETCHES,
     WITH_MAP_WRITES,
     WITH_HELPERS,
+    WITH_HOST_MEMORY,
     ALWAYS,
 };
 
@@ -136,6 +138,8 @@ void emit_lookup_in_either(struct generator *generator, enum generated_map map,
                            enum generated_map other);
 /* Puts a key for a table in SLOT_KEY: now and then one past its end. */
 void emit_table_key(struct generator *generator);
+/* The same for THREAD_MAP. */
+void emit_per_thread_key(struct generator *generator);
 void emit_thread_key(struct generator *generator);
 /* Leaves in r0 a pointer to a window that no other thread writes. */
 void emit_window(struct generator *generator, unsigned needs);

@@ -48,6 +48,12 @@ static void emit_argument_call(struct generator *generator)
     emit(generator, "call %d", one_in(generator, 4) ? HELPER_KERNEL_ARG_SIZE : HELPER_KERNEL_ARG);
 }
 
+static void emit_log2(struct generator *generator)
+{
+    register_fill(generator, 1);
+    emit(generator, "call %d", HELPER_LOG2);
+}
+
 static void emit_plain_call(struct generator *generator, enum helper_id helper)
 {
     if (one_in(generator, 4)) {
@@ -88,8 +94,9 @@ static void keep_result(struct generator *generator)
 
 void emit_helper_call(struct generator *generator)
 {
-    static const enum helper_id repeatable[] = {HELPER_LANE_ID, HELPER_KERNEL_ID, HELPER_FENCE};
-    unsigned choice = below(generator, 8);
+    static const enum helper_id repeatable[] = {HELPER_LANE_ID, HELPER_KERNEL_ID, HELPER_FENCE,
+                                                HELPER_PID_TGID};
+    unsigned choice = below(generator, 9);
 
     if (choice == 0)
         emit_unrepeatable_call(generator);
@@ -97,14 +104,16 @@ void emit_helper_call(struct generator *generator)
         emit_plain_call(generator, repeatable[below(generator, ARRAY_COUNT(repeatable))]);
     else if (choice < 5)
         emit_any_triple(generator);
-    else
+    else if (choice < 8)
         emit_argument_call(generator);
+    else
+        emit_log2(generator);
     keep_result(generator);
 }
 
-static void emit_packed_source(struct generator *generator)
+static void emit_source(struct generator *generator, enum generated_map map)
 {
-    uint32_t size = generator->trial->maps.maps[PACKED_MAP].value_size;
+    uint32_t size = generator->trial->maps.maps[map].value_size;
     unsigned choice = below(generator, 4);
 
     if (choice == 0)
@@ -118,19 +127,20 @@ static void emit_packed_source(struct generator *generator)
 void emit_map_write(struct generator *generator)
 {
     bool deletes = one_in(generator, 8);
+    enum generated_map map = one_in(generator, 3) ? THREAD_MAP : PACKED_MAP;
 
-    emit_thread_key(generator);
+    (map == THREAD_MAP ? emit_per_thread_key : emit_thread_key)(generator);
     if (one_in(generator, 2))
         emit(generator, "mov r4, 0");
     else
         emit_small_argument(generator, 4, 3);
     generator->taken |= 1 << 4;
-    if (one_in(generator, 5)) {
+    if (map == PACKED_MAP && one_in(generator, 3)) {
         emit_either_map(generator, LARGE_MAP, PACKED_MAP);
         emit(generator, "ldmapval r3, %d, %u", LARGE_INPUT_MAP, below(generator, 3) * 4);
     } else {
-        emit(generator, "ldmap r1, %d", PACKED_MAP);
-        emit_packed_source(generator);
+        emit(generator, "ldmap r1, %d", map);
+        emit_source(generator, map);
     }
     emit_frame_address(generator, 2, SLOT_KEY);
     emit(generator, "call %d", deletes ? HELPER_MAP_DELETE : HELPER_MAP_UPDATE);

@@ -19,6 +19,11 @@ void emit_table_key(struct generator *generator)
     store_key(generator, register_take_masked(generator, mask));
 }
 
+void emit_per_thread_key(struct generator *generator)
+{
+    store_key(generator, register_take_masked(generator, 3));
+}
+
 void emit_thread_key(struct generator *generator)
 {
     unsigned key = register_take(generator);
@@ -92,6 +97,9 @@ static void emit_single_window(struct generator *generator, unsigned needs)
     } else if (choice == 3 || (choice < 6 && needs & NEEDS_ALIGNMENT)) {
         emit(generator, "ldxdw r0, [r10%+d]", SLOT_PRIVATE);
         emit(generator, "add r0, %u", 8 * below(generator, (SCRATCH_BYTES - WINDOW_BYTES) / 8 + 1));
+    } else if (choice < 6 && one_in(generator, 3)) {
+        emit_per_thread_key(generator);
+        emit_lookup(generator, THREAD_MAP);
     } else if (choice < 6) {
         emit_thread_key(generator);
         emit_lookup_in_either(generator, choice == 4 ? PRIVATE_MAP : PACKED_MAP, PACKED_MAP);
