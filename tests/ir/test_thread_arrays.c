@@ -1,6 +1,7 @@
 /* Which value of an array per thread a thread gets, in launches too large to run whole. */
 #include "support/test.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
