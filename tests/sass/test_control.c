@@ -118,7 +118,7 @@ typedef uint32_t model[LANES][VARIABLES];
 static uint32_t model_test(model values, const struct choices *choices, uint32_t lanes)
 {
     for (unsigned lane = 0; lane < LANES; lane++)
-        if (!(values[lane][choices->from] & choices->mask) == (choices->constant & 1))
+        if (((values[lane][choices->from] & choices->mask) != 0) != (choices->constant & 1))
             lanes &= ~(1u << lane);
     return lanes;
 }
