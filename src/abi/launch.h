@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { WARP_LANES = 32, MAX_BLOCK_THREADS = 1024 };
+enum { WARP_LANES = 32, MAX_BLOCK_THREADS = 1024, MAX_WARP_SLOTS = 64 };
 
 struct kernel_arg {
     uint32_t offset, size; /* within the parameter bytes */

@@ -35,14 +35,15 @@ static int send(const struct thread *thread, const struct map *ring, const uint8
 }
 
 /* A helper's ARG_BYTES in the given register, and its ARG_SIZE in the next. */
-static int find_bytes(struct thread *thread, unsigned reg, uint8_t **bytes, struct error *error)
+static int find_bytes(struct thread *thread, unsigned reg, enum ebpf_access access, uint8_t **bytes,
+                      struct error *error)
 {
     const uint64_t *registers = thread->state->registers;
 
     *bytes = NULL;
     if (!registers[reg + 1])
         return 0;
-    return thread_memory(thread, registers[reg], min_u64(registers[reg + 1], UINT32_MAX), EBPF_READ,
+    return thread_memory(thread, registers[reg], min_u64(registers[reg + 1], UINT32_MAX), access,
                          bytes, error);
 }
 
@@ -50,7 +51,7 @@ static int output(struct thread *thread, const struct map *ring, unsigned reg, u
                   struct error *error)
 {
     uint8_t *data;
-    int status = find_bytes(thread, reg, &data, error);
+    int status = find_bytes(thread, reg, READ_WITH_PADDING, &data, error);
 
     return status ? status
                   : send(thread, ring, data, thread->state->registers[reg + 1], result, error);
@@ -132,7 +133,7 @@ static int read_print(struct thread *thread, uint64_t id, struct print *print, s
         *print = (struct print){"%s", sizeof "%s", {registers[1]}, 1};
         return 0;
     }
-    int status = find_bytes(thread, 1, &format, error);
+    int status = find_bytes(thread, 1, EBPF_READ, &format, error);
 
     *print = (struct print){format ? (const char *)format : "",
                             registers[2],
@@ -140,7 +141,7 @@ static int read_print(struct thread *thread, uint64_t id, struct print *print, s
                             3};
     if (status || id == HELPER_TRACE_PRINTK)
         return status;
-    status = find_bytes(thread, 3, &array, error);
+    status = find_bytes(thread, 3, EBPF_READ, &array, error);
     print->argument_count = min_u64(registers[4] / sizeof(uint64_t), FORMAT_MAX_ARGS);
     if (array)
         memcpy(print->arguments, array, print->argument_count * sizeof(uint64_t));

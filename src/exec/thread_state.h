@@ -26,6 +26,9 @@ struct thread {
     uint32_t pins[MAX_MAPS];
 };
 
+/* A read that may cover stack bytes which were never written. */
+#define READ_WITH_PADDING ((enum ebpf_access)0)
+
 /* Finds the size bytes at a probe's address. */
 int thread_memory(struct thread *thread, uint64_t address, uint32_t size, enum ebpf_access access,
                   uint8_t **out, struct error *error);

@@ -55,6 +55,15 @@ static bool computes_the_same(const struct ir_insn *a, const struct ir_insn *b)
            !memcmp(a->src, b->src, sizeof a->src);
 }
 
+static uint32_t specials_behind(const struct ir_builder *builder, const struct ir_insn *insn)
+{
+    uint32_t specials = insn->op == IR_SPECIAL ? 1u << insn->detail : 0;
+
+    for (unsigned i = 0; ir_op_is_pure(insn->op) && i < IR_SOURCES; i++)
+        specials |= ir_facts(builder, insn->src[i]).specials;
+    return specials;
+}
+
 struct ir_operand ir_compute(struct ir_builder *builder, struct ir_insn insn)
 {
     uint32_t bound = UINT32_MAX;
@@ -82,6 +91,7 @@ struct ir_operand ir_compute(struct ir_builder *builder, struct ir_insn insn)
     *recent = builder->insns.count;
 
     struct ir_value_facts *facts = &builder->values.items[result.bits - 1];
+    facts->specials = specials_behind(builder, &insn);
     facts->computed_before = builder->insns.count;
     if (insn.op == IR_ADD && !insn.src[1].is_value) {
         facts->base = insn.src[0];

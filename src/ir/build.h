@@ -13,6 +13,7 @@ struct ir_value_facts {
     uint32_t bound;         /* the largest it can be */
     struct ir_operand base; /* it is base + addend */
     uint32_t addend;
+    uint32_t specials;        /* a bit for each enum ir_special that pure operations made it from */
     uint32_t computed_before; /* the instruction after the ir_compute that made it, or 0 */
 };
 

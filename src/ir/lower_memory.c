@@ -91,6 +91,22 @@ static unsigned byte_in_word(struct place place)
     return (place.facts->stack_min + place.skip) % 4;
 }
 
+/* An element that a probe picks by both its SM and its warp's slot is taken to be the warp's own,
+ * which no other SM writes. That is how a time gets from a kernel's entry to its exit. */
+static bool is_warps_own(const struct lowering *lowering, struct ir_operand address)
+{
+    const uint32_t both = 1u << IR_SM | 1u << IR_WARP_SLOT;
+
+    return (ir_facts(&lowering->builder, address).specials & both) == both;
+}
+
+static bool are_frozen(const struct lowering *lowering, uint64_t maps)
+{
+    while (maps && lowering->maps->maps[__builtin_ctzll(maps)].frozen)
+        maps &= maps - 1;
+    return !maps;
+}
+
 static struct ir_wide access_memory(struct lowering *lowering, enum ir_op op, struct place place,
                                     unsigned size, struct ir_wide value)
 {
@@ -104,6 +120,9 @@ static struct ir_wide access_memory(struct lowering *lowering, enum ir_op op, st
         if (facts->stack_min == facts->stack_max)
             address = ir_constant(facts->stack_min);
     }
+    if (op == IR_LOAD && access.space == IR_MAPS &&
+        (is_warps_own(lowering, address) || are_frozen(lowering, facts->maps)))
+        access.detail = IR_CACHED;
     access.src[IR_UNLESS] = place.unless;
     access.src[IR_DATA_LOW] = value.low;
     access.src[IR_DATA_HIGH] = value.high;

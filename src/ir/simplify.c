@@ -21,6 +21,8 @@ static uint32_t special_bound(enum ir_special which)
     switch (which) {
     case IR_LANE:
         return WARP_LANES - 1;
+    case IR_WARP_SLOT:
+        return MAX_WARP_SLOTS - 1;
     case IR_THREAD_INDEX:
     case IR_BLOCK_SIZE:
         return MAX_BLOCK_THREADS;
@@ -91,13 +93,14 @@ static bool fold_constants(struct ir_insn *insn)
            become_operand(insn, ir_constant(ir_evaluate(insn->op, insn->detail, src)));
 }
 
-/* In an earlier run, the sources may have been overwritten since. */
-static const struct ir_insn *choice_behind(const struct ir_builder *builder,
-                                           struct ir_operand operand)
+/* The instruction that computed an operand, if it is of this operation. In an earlier run, its
+ * sources may have been overwritten since. */
+static const struct ir_insn *made_by(const struct ir_builder *builder, struct ir_operand operand,
+                                     enum ir_op op)
 {
     uint32_t after = ir_facts(builder, operand).computed_before;
 
-    if (after <= builder->run_start || builder->insns.items[after - 1].op != IR_SELECT)
+    if (after <= builder->run_start || builder->insns.items[after - 1].op != op)
         return NULL;
     return &builder->insns.items[after - 1];
 }
@@ -112,7 +115,7 @@ static enum likeness compare_in_arm(const struct ir_builder *builder, const stru
 
     for (unsigned word = 0; word < 2; word++) {
         struct ir_operand left = test->src[word], right = test->src[2 + word];
-        const struct ir_insn *own = choice_behind(builder, left);
+        const struct ir_insn *own = made_by(builder, left, IR_SELECT);
 
         if (own && own->detail == choice->detail &&
             !memcmp(own->src, choice->src, sizeof test->src))
@@ -125,7 +128,7 @@ static enum likeness compare_in_arm(const struct ir_builder *builder, const stru
 
 struct ir_test ir_simplify_test(const struct ir_builder *builder, struct ir_test test)
 {
-    const struct ir_insn *choice = choice_behind(builder, test.src[test.src[1].is_value]);
+    const struct ir_insn *choice = made_by(builder, test.src[test.src[1].is_value], IR_SELECT);
 
     if (builder->literal || !choice || test.condition > IR_NE)
         return test;
@@ -163,6 +166,19 @@ static bool simplify_select(const struct ir_builder *builder, struct ir_insn *in
     return become_operand(insn, src[ir_condition_holds(insn->detail, bounds) ? 4 : 5]);
 }
 
+/* (x inner c) op d as x op (d inner c), for constants c and d. */
+static bool merge_constants(const struct ir_builder *builder, struct ir_insn *insn,
+                            enum ir_op inner)
+{
+    const struct ir_insn *first = made_by(builder, insn->src[0], inner);
+
+    if (!first || first->src[1].is_value)
+        return false;
+
+    const uint32_t constants[IR_SOURCES] = {insn->src[1].bits, first->src[1].bits};
+    return become(insn, insn->op, first->src[0], ir_constant(ir_evaluate(inner, 0, constants)));
+}
+
 /* The second source is a constant. */
 static bool simplify_with_constant(const struct ir_builder *builder, struct ir_insn *insn)
 {
@@ -178,9 +194,13 @@ static bool simplify_with_constant(const struct ir_builder *builder, struct ir_i
     case IR_SUB:
         return become(insn, IR_ADD, a, ir_constant(-constant));
     case IR_MUL:
-        return constant == 1 && become_operand(insn, a);
+        if (constant == 1)
+            return become_operand(insn, a);
+        return merge_constants(builder, insn, IR_SHL) || merge_constants(builder, insn, IR_MUL);
     case IR_AND:
-        return !(possible_bits(facts.bound) & ~constant) && become_operand(insn, a);
+        if (!(possible_bits(facts.bound) & ~constant))
+            return become_operand(insn, a);
+        return merge_constants(builder, insn, IR_AND);
     case IR_SHL:
         return (!constant || constant >= 32) && become_operand(insn, constant ? ir_constant(0) : a);
     case IR_SAR:

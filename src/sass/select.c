@@ -1,6 +1,7 @@
 /* Instruction selection. Lanes are enabled by a predicate, so the warp never diverges. */
 #include <string.h>
 
+#include "abi/launch.h"
 #include "sass/compile.h"
 #include "sass/passes.h"
 #include "sass/selection.h"
@@ -148,7 +149,7 @@ static struct sass_insn warp_slot(struct selection *selection)
     emit(selection,
          (struct sass_insn){SASS_SHF, .dst = shifted, .src = {ZERO, sass_immediate(8), id},
                             .mode = SHIFT_U32, .right = true, .high = true});
-    return (struct sass_insn){SASS_LOP3, .src = {shifted, sass_immediate(0x7f)},
+    return (struct sass_insn){SASS_LOP3, .src = {shifted, sass_immediate(MAX_WARP_SLOTS - 1)},
                               .mode = LUT_A & LUT_B};
 }
 

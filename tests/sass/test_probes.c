@@ -93,6 +93,39 @@ static void work_without_an_effect_compiles_to_nothing(void **state)
     assert_int_equal(emulated.probe_insns, 0);
 }
 
+static bool loads_from_the_cache(const char *index_in_r0)
+{
+    struct arena arena = {0};
+    struct map map = {.type = MAP_ARRAY, .key_size = 4, .value_size = 256, .max_entries = 1};
+    struct trial trial = {&arena, .maps = {.maps = &map, .count = 1}};
+    const char *text = arena_printf(&arena,
+                                    "%s\nand r0, 255\nldmapval r1, 0, 0\nadd r0, r1\n"
+                                    "ldxb r2, [r0]\nstxb [r1], r2\nexit\n",
+                                    index_in_r0);
+    struct ir_program program = {0};
+    struct error error;
+    bool cached = false;
+
+    if (ebpf_assemble(&arena, "probe", text, &trial.probe.program, &error) ||
+        trial_verify(&trial, &error) ||
+        ir_compile(&trial.verdict.program, &trial.maps, &(struct ir_options){0}, &program, &error))
+        fail_msg("%s", error.text);
+    for (uint32_t at = 0; at < program.insn_count; at++)
+        cached |= program.insns[at].op == IR_LOAD && program.insns[at].detail == IR_CACHED;
+    ir_program_free(&program);
+    arena_free(&arena);
+    return cached;
+}
+
+static void only_a_warps_own_place_is_read_from_the_cache(void **state)
+{
+    (void)state;
+    assert_true(loads_from_the_cache("call 509\nmov r6, r0\nlsh r6, 6\ncall 510\nadd r0, r6"));
+    assert_false(loads_from_the_cache("call 509"));
+    assert_false(loads_from_the_cache("call 510"));
+    assert_false(loads_from_the_cache("mov r0, 1"));
+}
+
 /* Each round changes one more slot than the last, so no guess about the loop holds for long. */
 static void values_that_creep_through_a_loop_arrive(void **state)
 {
@@ -126,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_histogram_adds_once_for_each_bucket),
         cmocka_unit_test(nothing_happens_while_the_slot_is_empty),
         cmocka_unit_test(work_without_an_effect_compiles_to_nothing),
+        cmocka_unit_test(only_a_warps_own_place_is_read_from_the_cache),
         cmocka_unit_test(values_that_creep_through_a_loop_arrive),
     };
 
