@@ -1,3 +1,8 @@
+# Built everywhere, so that it is linted everywhere.
+warpbee_api_program(trace-lookup programs/trace_lookup.c)
+target_link_libraries(trace-lookup PRIVATE wb_driver)
+set_target_properties(trace-lookup PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${GPU_DIR})
+
 if(NOT NVCC OR NOT BPF_CLANG OR WARPBEE_SANITIZE)
   return()
 endif()

@@ -7,7 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from bench import bpftime_rows, compiler, coverage, hazards, step_cost, sweep, vector_cost
+from bench import (
+    bpftime_rows,
+    compiler,
+    coverage,
+    hazards,
+    lookup_cost,
+    step_cost,
+    sweep,
+    vector_cost,
+)
 from bench.programs.workloads import WORKLOADS
 from bench.record import Record
 from harness import ROOT, SKIPPED, add_build_option, hopper_name
@@ -18,6 +27,7 @@ TIMED: dict[str, Part] = {
     "vector": vector_cost.measure,
     "vector_events": vector_cost.measure_events,
     "bpftime": bpftime_rows.measure,
+    "lookup": lookup_cost.measure,
     "hazards": hazards.measure,
     "step": step_cost.measure,
 }
