@@ -54,8 +54,8 @@ int replica_read_values(struct replica *replica, const struct map *map, uint64_t
     for (uint64_t at = start & -(uint64_t)LINK_WORD_BYTES; at < end; at += step) {
         size_t width = min_u64(step, round_up(end - at, LINK_WORD_BYTES));
         struct link_rows parts[] = {
-            {layout->offset - replica->maps->host_bytes + at, width, on_device, 0},
             copies_of(replica, map, at, width),
+            {layout->offset - replica->maps->host_bytes + at, width, on_device, 0},
         };
         uint64_t first = max_u64(at, start), last = min_u64(at + width, end);
         int status = link_gather(link, parts, ARRAY_COUNT(parts), key_bytes, error);

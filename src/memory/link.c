@@ -204,16 +204,17 @@ static void fill_words(uint8_t *bytes, size_t size, uint64_t word)
         memcpy(bytes + at, &word, sizeof word);
 }
 
-/* The bytes are here microseconds before the driver says so. A word that never changes, since the
- * GPU's is the same, only costs the wait for the stream. */
+/* The bytes are here two microseconds before the driver says so. A word that never changes, since
+ * the GPU's is the same, only costs the wait for the stream. The last word is watched first:
+ * polling a cache line slows every small write to it, and rows arrive one by one. */
 static bool watch_words_change(const uint8_t *bytes, size_t size, uint64_t mark)
 {
-    const volatile uint64_t *word = (const void *)bytes, *end = word + size / sizeof *word;
+    const volatile uint64_t *words = (const void *)bytes;
     uint64_t deadline = clock_now_ns() + WATCH_NS;
 
-    while (word < end) {
-        if (*word != mark)
-            word++;
+    for (size_t left = size / sizeof *words; left;) {
+        if (words[left - 1] != mark)
+            left--;
         else if (clock_now_ns() > deadline)
             return false;
     }

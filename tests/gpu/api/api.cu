@@ -37,9 +37,8 @@ KERNEL await_stop(volatile uint64_t *words)
 
 static wbee_map *new_map(uint32_t entries, uint32_t threads = 0)
 {
-    wbee_map_options options = {
-        sizeof options, "mine", threads ? WBEE_MAP_THREAD_ARRAY : WBEE_MAP_ARRAY, 8,
-        entries,        threads};
+    uint32_t type = threads ? WBEE_MAP_THREAD_ARRAY : WBEE_MAP_ARRAY;
+    wbee_map_options options = {sizeof options, "mine", type, 8, entries, threads};
     wbee_map *map;
 
     WBEE(wbee_map_create(&options, &map));
