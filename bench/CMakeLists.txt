@@ -11,3 +11,6 @@ foreach(name vector launch)
   warpbee_gpu_file(${GPU_DIR}/${name}-worker INPUTS programs/${name}_worker.cu FLAGS -arch=sm_90)
   add_custom_target(bench_${name}_worker ALL DEPENDS ${GPU_DIR}/${name}-worker)
 endforeach()
+
+warpbee_gpu_file(${GPU_DIR}/latency-worker INPUTS programs/latency_worker.cu FLAGS -arch=sm_90)
+add_custom_target(bench_latency ALL DEPENDS ${GPU_DIR}/latency-worker)

@@ -12,6 +12,7 @@ from bench import (
     compiler,
     coverage,
     hazards,
+    latency,
     lookup_cost,
     step_cost,
     sweep,
@@ -28,6 +29,7 @@ TIMED: dict[str, Part] = {
     "vector_events": vector_cost.measure_events,
     "bpftime": bpftime_rows.measure,
     "lookup": lookup_cost.measure,
+    "latency": latency.measure,
     "hazards": hazards.measure,
     "step": step_cost.measure,
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
+#include "agent/clocks.h"
 #include "agent/devices.h"
 #include "agent/modules.h"
 #include "driver/clock.h"
@@ -138,12 +139,13 @@ static const char *fill_slots(const struct kernel_origin *origin, const struct c
 {
     const struct spliced_image *image = &origin->module->image;
     const char *obstacle = device_test(name->device);
-    const struct context *context = obstacle ? NULL : context_get(name);
+    struct context *context = obstacle ? NULL : context_get(name);
 
     if (!context)
         return obstacle ? obstacle : "out of memory";
     if (context->obstacle.text[0])
         return context->obstacle.text;
+    clocks_open(context);
     prepare_writes(context);
 
     struct binding *binding = get_binding(origin->module, context, error);

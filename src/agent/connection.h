@@ -6,7 +6,7 @@
 
 #include "driver/driver.h"
 
-enum { MAX_HOOKS = 128 };
+enum { MAX_HOOKS = 192 };
 
 /* A hook has two entries, since a program reaches a different function without us. */
 struct hook {

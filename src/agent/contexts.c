@@ -195,6 +195,7 @@ void context_forget(cu_context handle)
         if (context->slot.client)
             trace_slot_release(&context->slot);
         events_close(context->events);
+        free(context->clock);
         replica_abandon(context->replica);
         host_range_unmap(&agent.trace, context->host);
         *place = contexts.all.items[--contexts.all.count];

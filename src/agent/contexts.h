@@ -17,12 +17,14 @@ struct context {
     struct error obstacle; /* why it has no map memory, or "" */
     cu_address maps;       /* of offset 0; struct map_header is at header_offset */
     cu_stream bind_stream;
+    bool clock_tried;
 
     /* Under the snapshot lock. */
     struct trace_slot slot;
     struct replica *replica;
     uint8_t *host; /* its own mapping of the host range */
     struct context_events *events;
+    struct gpu_clock *clock; /* or NULL */
     cu_event idle;
     uint64_t snapshot_due_ns[MAX_MAPS];
     struct grace {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/clocks.h"
 #include "agent/events.h"
 #include "agent/launch.h"
 #include "agent/upkeep.h"
@@ -99,6 +100,7 @@ static void publish_last(struct context *context, unsigned timeout_ms)
     allow(timeout_ms);
     cu_result waited = await_kernels(context, timeout_ms);
 
+    clocks_account(context);
     if (waited && waited != CUDA_NOT_READY)
         upkeep_give_up(context, waited);
     else if (!hand_over(context) || waited)

@@ -1,6 +1,7 @@
 #include "agent/upkeep.h"
 
 #include "agent/captures.h"
+#include "agent/clocks.h"
 #include "agent/events.h"
 #include "agent/mail.h"
 #include "agent/snapshots.h"
@@ -117,6 +118,7 @@ static uint64_t next_due(const struct context *context, enum upkeep_scope scope,
     uint32_t map;
     uint64_t due = now + events_due_in_ms(context->events) * NS_PER_MS;
 
+    due = min_u64(due, clocks_due_ns(context));
     if (scope != UPKEEP_ALL)
         return due;
     if (context->grace.wanted || context->grace.running)
@@ -135,6 +137,7 @@ static void tend(struct context *context, enum upkeep_scope scope, bool has_mail
     }
     if (has_mail)
         mail_serve(context);
+    clocks_tend(context);
     events_pump(context->events);
     if (scope == UPKEEP_ALL && next_snapshot(context, &map) <= now)
         upkeep_publish(context, map, NULL);

@@ -1,6 +1,7 @@
 /* Launches and graphs. */
 #include <stdio.h>
 
+#include "driver/clock.h"
 #include "machine/emulator.h"
 #include "splice/attribute.h"
 #include "splice/splice.h"
@@ -22,6 +23,14 @@ static void clear_slots(CUmodule module)
         memset(module->constants + slots.st_value, 0, slots.st_size);
 }
 
+/* Like a GPU's, it is far from the host's clock and drifts: 100 parts in a million. */
+static uint64_t timer_now(void)
+{
+    uint64_t now = clock_now_ns();
+
+    return now + now / 10000 + UINT64_C(1700000000) * NS_PER_SECOND;
+}
+
 CUresult work_run(const struct work *work)
 {
     CUmodule module = work->function->module;
@@ -37,6 +46,7 @@ CUresult work_run(const struct work *work)
         .local_size = function_record(work->function, ATTRIBUTE_STACK_SIZE),
         .shared_size = SHARED_BYTES,
         .sm_count = SM_COUNT,
+        .start_time = timer_now(),
     };
     struct error error;
 
@@ -53,22 +63,50 @@ CUresult work_run(const struct work *work)
     return CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
-/* Packs the arguments as the kernel's own records say. */
-static void take_arguments(struct work *work)
+static CUresult find_parameter(CUfunction function, size_t index, size_t *offset, size_t *size)
 {
-    const struct cubin *cubin = &work->function->module->cubin;
+    const struct cubin *cubin = &function->module->cubin;
     struct attribute record = {0};
     char name[256];
 
-    snprintf(name, sizeof name, ".nv.info.%s", function_name(work->function));
+    snprintf(name, sizeof name, ".nv.info.%s", function_name(function));
     Elf64_Shdr info = cubin_section(cubin, cubin_find_section(cubin, name));
-    while (work->arguments && attribute_next(cubin->data + info.sh_offset, info.sh_size, &record)) {
-        if (record.id != ATTRIBUTE_PARAMETER)
+    while (attribute_next(cubin->data + info.sh_offset, info.sh_size, &record)) {
+        if (record.id != ATTRIBUTE_PARAMETER || load_u16(record.data + 4) != index)
             continue;
-        size_t offset = load_u16(record.data + 6), size = load_u32(record.data + 8) >> 18;
+        *offset = load_u16(record.data + 6);
+        *size = load_u32(record.data + 8) >> 18;
+        return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_INVALID_VALUE;
+}
 
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize)
+{
+    return func->kind == HANDLE_FUNCTION ? find_parameter(func, paramIndex, paramOffset, paramSize)
+                                         : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset,
+                              size_t *paramSize)
+{
+    CUfunction function;
+
+    if (kernel->kind != HANDLE_KERNEL)
+        return CUDA_ERROR_INVALID_HANDLE;
+    TRY(cuKernelGetFunction(&function, kernel));
+    return find_parameter(function, paramIndex, paramOffset, paramSize);
+}
+
+/* Packs the arguments as the kernel's own records say. */
+static void take_arguments(struct work *work)
+{
+    size_t offset, size;
+
+    for (size_t i = 0; work->arguments && !find_parameter(work->function, i, &offset, &size); i++) {
         require(range_fits(offset, size, sizeof work->parameters), "too many parameters");
-        memcpy(work->parameters + offset, work->arguments[load_u16(record.data + 4)], size);
+        memcpy(work->parameters + offset, work->arguments[i], size);
     }
     work->arguments = NULL;
 }
@@ -81,6 +119,8 @@ static void take_arguments(struct work *work)
 static CUresult launch(void *handle, CUstream stream, struct work work)
 {
     ENTER();
+    if (!work.grid[0] || work.block[0] > 1024)
+        return CUDA_ERROR_INVALID_VALUE;
     TRY(stream_resolve(&stream));
     TRY(function_resolve(handle, context_home(stream->context), &work.function));
     take_arguments(&work);
