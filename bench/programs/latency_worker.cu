@@ -15,7 +15,9 @@ struct Flags {
     alignas(128) volatile unsigned go;
 };
 
-extern "C" __global__ void nothing() {}
+extern "C" __global__ void nothing()
+{
+}
 
 extern "C" __global__ void brief(long long cycles)
 {

@@ -60,7 +60,8 @@ static void launches(char **arguments)
 /* Without cuDeviceGet, and by all three ways of finding the driver. */
 static void memory(char **arguments)
 {
-    __typeof__(cuMemcpyHtoD_v2) *by_name = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemcpyHtoD_v2");
+    __typeof__(cuMemcpyHtoD_v2) *by_name =
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemcpyHtoD_v2");
     __typeof__(cuMemcpyDtoH_v2) *by_driver;
     char text[64] = "there and back", back[64];
     CUdeviceptr device, ordered;
@@ -74,9 +75,14 @@ static void memory(char **arguments)
     CHECK(cuMemAlloc_v2(&device, 256));
     CHECK(cuGetProcAddress_v2("cuMemcpyDtoH", (void **)&by_driver, 13000, 0, NULL));
     CUstream stream = stream_new();
-    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = text, .srcPitch = 16,
-                          .dstMemoryType = CU_MEMORYTYPE_DEVICE, .dstDevice = device, .dstPitch = 64,
-                          .WidthInBytes = 16, .Height = 3};
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                          .srcHost = text,
+                          .srcPitch = 16,
+                          .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .dstDevice = device,
+                          .dstPitch = 64,
+                          .WidthInBytes = 16,
+                          .Height = 3};
 
     EXPECT(cuMemAlloc_v2(&ordered, 1ull << 40) == CUDA_ERROR_OUT_OF_MEMORY);
     CHECK(cuMemHostAlloc(&pinned, 128, 0));

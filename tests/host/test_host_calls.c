@@ -50,7 +50,9 @@ static uint64_t served_at(enum probe_kind kind, const char *name)
 static void names_are_found_in_every_spelling(void **state)
 {
     static const char *const launches[] = {
-        "cudaLaunchKernel", "cudaLaunchKernel_ptsz", "cudaLaunchKernel<char>",
+        "cudaLaunchKernel",
+        "cudaLaunchKernel_ptsz",
+        "cudaLaunchKernel<char>",
         "cudaLaunchKernel@libcudart.so.13",
         "_Z16cudaLaunchKernelIcE9cudaErrorPKT_4dim3S4_PPvmP11CUstream_st",
         "_ZL16cudaLaunchKernelIcE9cudaErrorPKT_4dim3S4_PPvmP11CUstream_st"};
@@ -66,8 +68,8 @@ static void names_are_found_in_every_spelling(void **state)
 
 static void other_names_are_refused_with_advice(void **state)
 {
-    static const char *const names[] = {"malloc", "", "_Z", "_Z99cudaFree", "_Z-8cudaFree",
-                                        "cudaFreeX", "_v2", "launch"};
+    static const char *const names[] = {"malloc",       "",          "_Z",  "_Z99cudaFree",
+                                        "_Z-8cudaFree", "cudaFreeX", "_v2", "launch"};
     struct host_call call;
     struct error error;
     uint32_t number;
@@ -94,21 +96,29 @@ static void copies_of_every_shape_are_described(void **state)
 {
     struct cu_layers layers = {
         .from = {1, 2, 3, .memory_type = CUDA_MEMORY_UNIFIED, .device = DEVICE, .pitch = 100, 10},
-        .to = {.memory_type = CUDA_MEMORY_ARRAY}, 5, 6, 7};
+        .to = {.memory_type = CUDA_MEMORY_ARRAY},
+        5,
+        6,
+        7};
     cu_address to[] = {DEVICE, HOST}, from[] = {HOST, DEVICE};
     size_t sizes[] = {11, 22};
     struct host_context second = {.stream = STREAM, 22, HOST, DEVICE, .kind = COPY_DEVICE_TO_HOST};
 
     (void)state;
     expect((struct cuda_call){CALL_cuMemcpy3DAsync, .args = {WORD(&layers), CAPTURING_STREAM}}, 0,
-           (struct host_context){.stream = CAPTURING_STREAM, 210, .source = DEVICE + 3201,
-                                 .kind = COPY_DEVICE_TO_DEVICE, .captured = 1});
+           (struct host_context){.stream = CAPTURING_STREAM,
+                                 210,
+                                 .source = DEVICE + 3201,
+                                 .kind = COPY_DEVICE_TO_DEVICE,
+                                 .captured = 1});
     expect((struct cuda_call){CALL_cuMemcpyPeer, VARIANT_PER_THREAD, .args = {1, 2, 3, 4, 5}}, 0,
            (struct host_context){.stream = 2, 5, 1, 3, .kind = COPY_DEVICE_TO_DEVICE});
     expect((struct cuda_call){CALL_cuMemcpyBatchAsync,
-                              .args = {WORD(to), WORD(from), WORD(sizes), 2, [7] = STREAM}}, 1, second);
+                              .args = {WORD(to), WORD(from), WORD(sizes), 2, [7] = STREAM}},
+           1, second);
     expect((struct cuda_call){CALL_cuMemcpyBatchAsync, VARIANT_FIRST_BATCH,
-                              .args = {WORD(to), WORD(from), WORD(sizes), 2, [8] = STREAM}}, 1, second);
+                              .args = {WORD(to), WORD(from), WORD(sizes), 2, [8] = STREAM}},
+           1, second);
 }
 
 static void allocations_are_described_by_their_results(void **state)

@@ -29,8 +29,11 @@ static int lay_out(void **state)
     world.maps[CONSTANT].read_only = true;
     world.maps[ON_DEVICE].used_on_host = false;
     world.maps[HASH].type = MAP_HASH;
-    world.maps[RING] = (struct map){.type = MAP_RINGBUF, .max_entries = 4096, .used_on_host = true,
-                                    .record_min = 8, .record_max = 8};
+    world.maps[RING] = (struct map){.type = MAP_RINGBUF,
+                                    .max_entries = 4096,
+                                    .used_on_host = true,
+                                    .record_min = 8,
+                                    .record_max = 8};
     world.set = (struct map_set){.maps = world.maps, .count = USER_MAPS};
     map_set_add_own(&world.set, false);
     assert_int_equal(map_set_lay_out(&world.set, NULL), 0);
@@ -75,8 +78,8 @@ static void what_is_allowed_runs(void **state)
 
     (void)state;
     assert_int_equal(run("ldmapval %r2, 0, 0\nstdw [%r2+8], 77\nldmapval %r2, 1, 0\n"
-                         "ldxdw %r0, [%r2]\nldxdw %r0, [%r1+72]\n" RESERVE
-                         "stdw [%r6], 1\n" SUBMIT "ldmap %r1, 3\n" KEY "call 2\nexit\n"),
+                         "ldxdw %r0, [%r2]\nldxdw %r0, [%r1+72]\n" RESERVE "stdw [%r6], 1\n" SUBMIT
+                         "ldmap %r1, 3\n" KEY "call 2\nexit\n"),
                      0);
     memcpy(&stored, world.host + world.maps[ARRAY].layout.offset + 8, sizeof stored);
     assert_int_equal(stored, 77);
@@ -123,7 +126,8 @@ static void a_real_address_leads_nowhere(void **state)
     (void)state;
     snprintf(text, sizeof text, "lddw %%r1, %p\nstdw [%%r1], 0\nexit\n", (void *)&applications);
     assert_int_equal(run(text), -EFAULT);
-    snprintf(text, sizeof text, "lddw %%r1, %p\nmov %%r2, 8\ncall 16\nexit\n", (void *)&applications);
+    snprintf(text, sizeof text, "lddw %%r1, %p\nmov %%r2, 8\ncall 16\nexit\n",
+             (void *)&applications);
     assert_int_equal(run(text), -EFAULT);
     assert_int_equal(applications, 5);
 }
@@ -140,7 +144,8 @@ static void a_scribbled_hash_map_gives_only_its_own_values(void **state)
         for (size_t i = 0; i < layout->index_bytes / sizeof *index; i++)
             index[i] = random_next(&seed) >> (32 + random_below(&seed, 32));
         assert_int_equal(run("ldmap %r1, 3\n" KEY "call 2\nldmap %r1, 3\n" KEY "call 1\n"
-                             "jeq %r0, 0, +1\nstdw [%r0+8], 1\nldmap %r1, 3\n" KEY "call 3\nexit\n"),
+                             "jeq %r0, 0, +1\nstdw [%r0+8], 1\nldmap %r1, 3\n" KEY
+                             "call 3\nexit\n"),
                          0);
     }
 }

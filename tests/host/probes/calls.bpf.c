@@ -21,11 +21,11 @@ static __always_inline int keep(__u64 section, const struct wbee_host_context *c
     return 0;
 }
 
-#define KEEP(name, section, number)              \
-    SEC(section)                                 \
+#define KEEP(name, section, number)             \
+    SEC(section)                                \
     int name(struct wbee_host_context *context) \
-    {                                            \
-        return keep(number, context);            \
+    {                                           \
+        return keep(number, context);           \
     }
 
 KEEP(at_launch, "host/launch/*", 1)
