@@ -217,7 +217,3 @@ void map_set_initialise(const struct map_set *set, uint8_t *primary);
 
 /* Sums the copies in memory (total_bytes) into primary (primary_bytes), which may be memory. */
 void map_set_fold_copies(const struct map_set *set, const uint8_t *memory, uint8_t *primary);
-
-/* Applies to total what one context changed since the initial values; both hold primary_bytes.
- * Returns the maps in which a stored value from an earlier context was overwritten. */
-uint64_t map_set_merge(const struct map_set *set, const uint8_t *context, uint8_t *total);

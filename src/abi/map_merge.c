@@ -163,17 +163,3 @@ void map_subtract_values(const struct map *map, const uint8_t *amounts, uint8_t 
             add_to_field(values + at, size, -load_field(amounts + at, size));
     }
 }
-
-uint64_t map_set_merge(const struct map_set *set, const uint8_t *context, uint8_t *total)
-{
-    uint64_t overwritten_maps = 0;
-
-    for (uint32_t i = 0; i < set->count; i++) {
-        const struct map *map = &set->maps[i];
-        uint32_t offset = map->layout.offset;
-
-        if (map_merge_values(map, map->initial, context + offset, total + offset, map_bytes(map)))
-            overwritten_maps |= UINT64_C(1) << i;
-    }
-    return overwritten_maps;
-}

@@ -93,7 +93,6 @@ struct shared_memory {
     _Atomic uint32_t used_cuda, incomplete;
     _Atomic uint32_t processes, contexts;
     _Atomic uint64_t overwritten_maps;
-    _Atomic uint64_t host_probe_faults;
     struct shared_store store;
     _Atomic uint32_t slots_used; /* none from here on was ever claimed */
     struct clock_quality clocks[CLOCK_MAX_GPUS];

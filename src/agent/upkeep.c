@@ -102,7 +102,7 @@ static void tend_grace(struct context *context)
     struct grace *grace = &context->grace;
 
     if (grace->wanted && !grace->running && captures_hold_off()) {
-        grace->running = replica_mark_deleted(context->replica) && driver->context_record_event &&
+        grace->running = driver->context_record_event && replica_mark_deleted(context->replica) &&
                          !driver->context_record_event(context->name.handle, grace->passed);
         grace->wanted = false;
         captures_allow();

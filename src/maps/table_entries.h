@@ -58,7 +58,8 @@ bool map_entries_import(const struct map_entries *to, const uint8_t *memory);
 /* Fills an empty hash map in map memory. Keys that find no room there are removed here too. */
 void map_entries_export_hash(const struct map_entries *from, uint8_t *memory);
 
-/* Applies to total what a context changed from before to after. False if keys found no room. */
+/* Applies to total what a context changed from before to after. False if keys found no room.
+ * An array's before may have no values, for zeroes. */
 bool map_entries_merge(const struct map_entries *total, const struct map_entries *before,
                        const struct map_entries *after, bool *overwritten);
 

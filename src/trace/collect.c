@@ -127,7 +127,6 @@ static void collect(struct collection *collection)
     result->processes = shared->processes;
     result->contexts = shared->contexts;
     result->clocks = shared->clocks;
-    result->host_probe_faults = shared->host_probe_faults;
     collection->damaged |= shared->magic != SHARED_MAGIC;
     if (collection->damaged)
         add_note(collection, "the command wrote over warpbee's shared memory");

@@ -3,12 +3,12 @@
 #include "trace/events.h"
 #include "trace/mailbox.h"
 
-enum { BLOCK_ALIGNMENT = 64 };
+enum { BLOCK_ALIGNMENT = 64, SPARE_KEYS = 16 };
 
 /* An image may hold keys that probes have deleted beside those that the host has added since. */
 static uint32_t image_capacity(const struct map *map)
 {
-    return 2 * max_u64(map->max_entries, map->layout.value_count);
+    return 2 * map->max_entries + SPARE_KEYS;
 }
 
 static uint64_t whole_pages(uint64_t bytes)

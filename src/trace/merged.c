@@ -12,6 +12,7 @@ struct merging {
     struct arena *arena;
     struct error *error;
     struct map_entries total;
+    unsigned attempts;
     bool overwritten;
     struct used_slots slots;
 };
@@ -53,7 +54,10 @@ static int merge_once(void *argument)
         status = make_room(merging, &stored);
     if (status)
         return status;
-    bool whole = map_entries_copy(total, &stored);
+    /* Reading a hole in shared memory fills it, so an array of zeroes is left unread. */
+    bool blank = !total->head && !merging->attempts++ &&
+                 !(client->shared->store.filled >> merging->index & 1);
+    bool whole = blank || map_entries_copy(total, &stored);
 
     merging->overwritten = client->shared->overwritten_maps >> merging->index & 1;
     for (uint32_t i = 0; i < merging->slots.count; i++) {
@@ -62,6 +66,8 @@ static int merge_once(void *argument)
         struct map_entries before = slot_base(client, slot->memory, merging->index);
         struct map_entries after = latest_snapshot(merging, slot, &number);
 
+        if (blank)
+            before.values = NULL;
         if (number)
             whole &= map_entries_merge(total, &before, &after, &merging->overwritten) &&
                      slot_snapshot_held(slot->shared, merging->index, number);

@@ -37,7 +37,6 @@ struct trace_result {
     uint32_t contexts;
     struct map_table *tables;           /* by map index, merged over all contexts */
     const struct clock_quality *clocks; /* CLOCK_MAX_GPUS, by ordinal */
-    uint64_t host_probe_faults;
     struct traced_kernel *kernels;
     size_t kernel_count;
     const char **notes; /* what the agents have to tell the user, a line each, without repeats */

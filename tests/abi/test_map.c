@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "abi/map.h"
+#include "abi/map_merge.h"
 #include "base/util.h"
 
 static struct map array(uint32_t value_size, uint32_t entries, bool wants_copies)
@@ -139,18 +139,16 @@ static void each_kind_of_cell_merges_its_own_way(void **state)
     (void)state;
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         const uint8_t cells[] = {cases[i].cell, cases[i].cell};
-        uint64_t total[16], context[16] = {cases[i].first};
+        const uint8_t *before = (const uint8_t *)&cases[i].initial;
+        uint64_t total[] = {cases[i].initial};
         struct map map = array(8, 1, false);
 
         map.cells = cells;
-        map.initial = (const uint8_t *)&cases[i].initial;
-        struct map_set set = lay_out(&map, 1);
-
-        map_set_initialise(&set, (uint8_t *)total);
-        assert_int_equal(map_set_merge(&set, (uint8_t *)context, (uint8_t *)total), 0);
-        context[0] = cases[i].second;
-        assert_int_equal(map_set_merge(&set, (uint8_t *)context, (uint8_t *)total),
-                         cases[i].overwrites);
+        assert_false(
+            map_merge_values(&map, before, (const uint8_t *)&cases[i].first, (uint8_t *)total, 8));
+        assert_int_equal(
+            map_merge_values(&map, before, (const uint8_t *)&cases[i].second, (uint8_t *)total, 8),
+            cases[i].overwrites);
         assert_int_equal(total[0], cases[i].merged);
     }
 }

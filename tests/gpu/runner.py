@@ -61,8 +61,10 @@ def run_cases(options: argparse.Namespace, scratch: Path) -> Counter[str]:
         return verdict
 
     options.log.write_text("")
+    options.cases.sort(key=lambda case: case.alone)
     with ThreadPoolExecutor(options.jobs) as pool:
-        verdicts = list(pool.map(run_case, options.cases))
+        verdicts = list(pool.map(run_case, (case for case in options.cases if not case.alone)))
+    verdicts += [run_case(case) for case in options.cases if case.alone]
     if "FAIL" in verdicts:
         results = zip(options.cases, verdicts, strict=True)
         print("failed:", *(case.name for case, verdict in results if verdict == "FAIL"))

@@ -20,6 +20,7 @@ class Case:
     options: str  # of `warpbee run`
     check: Callable[["Trial"], None]
     environment: tuple[tuple[str, str], ...] = ()
+    alone: bool = False  # it needs the whole GPU
 
 
 class PlainRuns:

@@ -1,0 +1,5 @@
+warpbee_gpu_probes(gpu_access_probes)
+warpbee_gpu_scenarios(access INPUTS puppet.cu crowded.cu)
+add_executable(access-peer peer.c)
+target_link_libraries(access-peer PRIVATE wb_trace)
+set_target_properties(access-peer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${GPU_DIR})
