@@ -6,6 +6,7 @@
 #include "agent/clocks.h"
 #include "agent/devices.h"
 #include "agent/modules.h"
+#include "agent/watch.h"
 #include "driver/clock.h"
 
 /* Our stream may share a hardware queue with a kernel that waits for this very launch. */
@@ -19,6 +20,8 @@ static void list_unprobed(const struct kernel_origin *origin, const char *reason
         kernel = *origin->kernel;
     else
         kernel.matched = agent_match(origin->name);
+    if (!kernel.matched && watch_lists_kernel(origin->name))
+        return;
     kernel.probed = false;
     kernel.reason = kernel.matched ? reason : NULL;
     trace_client_add_kernel(&agent.trace, &kernel);

@@ -83,16 +83,25 @@ int watch_start(struct error *error)
     return status;
 }
 
+static bool some_want_kernels(void)
+{
+    return probes.before[CALL_cuLaunch] || probes.uprobes_want_ids;
+}
+
+bool watch_lists_kernel(const char *name)
+{
+    const char *only = agent.trace.plan.only;
+
+    return some_want_kernels() && (!only || name_matches(name, only)) &&
+           (probes.uprobes_want_ids || match(name));
+}
+
 /* A kernel with device probes is listed again as it was bound, which gives the same id. */
 static uint32_t tag_of(const struct kernel_origin *origin)
 {
-    const char *only = agent.trace.plan.only;
-    struct spliced_kernel kernel = {.name = origin->name, .probed = true};
+    struct spliced_kernel kernel = {.name = origin->name, .matched = UINT64_MAX, .probed = true};
 
-    if (only && !name_matches(origin->name, only))
-        return 0;
-    uint64_t matched = match(origin->name);
-    if (!matched && !probes.uprobes_want_ids)
+    if (!watch_lists_kernel(origin->name))
         return 0;
     if (origin->kernel && origin->kernel->probed)
         kernel = *origin->kernel;
@@ -101,7 +110,7 @@ static uint32_t tag_of(const struct kernel_origin *origin)
 
     uint32_t id = trace_client_add_kernel(&agent.trace, &kernel);
     if (id)
-        probes.by_kernel[id] = matched;
+        probes.by_kernel[id] = match(origin->name);
     return id + 1;
 }
 
@@ -110,8 +119,7 @@ uint32_t watch_tag_kernel(void *handle, cu_context context)
     struct kernel_origin origin;
     struct capture_mode capture;
 
-    if (!(probes.before[CALL_cuLaunch] || probes.uprobes_want_ids) ||
-        agent_push_context(context, &capture))
+    if (!some_want_kernels() || agent_push_context(context, &capture))
         return 0;
     uint32_t tag = modules_identify(handle, &origin) ? tag_of(&origin) : 0;
 

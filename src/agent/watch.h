@@ -37,6 +37,9 @@ int watch_start(struct error *error);
 /* What a launch knows of its kernel: 0 if no host probe cares, else 1 more than the kernel's id. */
 enum { KERNEL_TAG_BITS = 17 };
 
+/* Whether watch_tag_kernel lists a kernel of this name as probed. */
+bool watch_lists_kernel(const char *name);
+
 /* Needs agent.lock, and the kernel bound in the context. */
 uint32_t watch_tag_kernel(void *handle, cu_context context);
 

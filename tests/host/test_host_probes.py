@@ -38,7 +38,9 @@ class HostCase(CommandCase):
         return [tuple(call[f] for f in fields) for call in calls if call["section"] == section]
 
     def kernel_ids(self):
-        return {kernel["name"]: kernel["id"] for kernel in self.report["kernels"]}
+        ids = {kernel["name"]: kernel["id"] for kernel in self.report["kernels"]}
+        self.assertEqual(len(ids), len(self.report["kernels"]))
+        return ids
 
     def printed(self):
         return self.report["events"]["bpf_printk"]["first"]
