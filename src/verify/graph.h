@@ -12,10 +12,18 @@ enum {
     ALL_REGISTERS = SHARED_REGISTERS + FRAME_REGISTERS * EBPF_MAX_FRAMES,
 };
 
+/* What a later print's format seems to be made from. */
+struct format_sources {
+    uint64_t registers;                    /* by register_place */
+    uint64_t bytes[EBPF_FRAME_BYTES / 64]; /* of the step's own frame, at this depth */
+    uint64_t depth;
+};
+
 struct liveness {
     uint64_t registers;              /* exact, by register_place */
     uint64_t decisive;               /* those of them that seem to reach an address or a branch */
     uint64_t slots[EBPF_MAX_FRAMES]; /* of 8 bytes. A guess, since pointers reach anywhere */
+    struct format_sources format;
 };
 
 struct node {
@@ -57,6 +65,7 @@ static inline bool graph_leaves_loop(const struct graph *graph, const struct nod
 int graph_inline(struct graph *graph, const struct ebpf_program *program, struct fault *fault);
 int graph_order(struct graph *graph, struct fault *fault);
 void graph_find_liveness(struct graph *graph);
+int graph_find_format_sources(struct graph *graph);
 
 /* Which of its fields an ALU instruction or branch reads as a register. */
 bool insn_reads_dst(const struct ebpf_insn *insn);
@@ -65,3 +74,6 @@ bool insn_reads_src(const struct ebpf_insn *insn);
 /* Masks of r0 to r10. A helper's arguments count as read, even optional ones. */
 unsigned insn_reads(const struct ebpf_insn *insn);
 unsigned insn_writes(const struct ebpf_insn *insn);
+
+/* From such a mask to one of places. */
+uint64_t register_places(unsigned registers, unsigned depth);

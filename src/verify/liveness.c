@@ -71,7 +71,7 @@ unsigned insn_writes(const struct ebpf_insn *insn)
     }
 }
 
-static uint64_t places_of(unsigned registers, unsigned depth)
+uint64_t register_places(unsigned registers, unsigned depth)
 {
     return (registers & (ARGUMENT_REGISTERS | 1)) | (uint64_t)(registers & CALLEE_SAVED_REGISTERS)
                                                         << FRAME_REGISTERS * depth;
@@ -114,7 +114,7 @@ static void add_live(struct liveness *live, const struct graph *graph, uint32_t 
 static uint64_t decisive_before(const struct node *node, uint64_t after)
 {
     const struct ebpf_insn *insn = &node->insn;
-    uint64_t written = places_of(insn_writes(insn), node->depth);
+    uint64_t written = register_places(insn_writes(insn), node->depth);
     unsigned reads = insn_reads(insn);
 
     if (insn->kind == EBPF_ALU && !(after & written))
@@ -122,7 +122,7 @@ static uint64_t decisive_before(const struct node *node, uint64_t after)
     else if ((insn->kind == EBPF_STORE || insn->kind == EBPF_ATOMIC) &&
              insn->dst != EBPF_FRAME_POINTER)
         reads = 1u << insn->dst;
-    return (after & ~written) | places_of(reads, node->depth);
+    return (after & ~written) | register_places(reads, node->depth);
 }
 
 static struct liveness live_before(const struct graph *graph, const struct node *node,
@@ -135,8 +135,8 @@ static struct liveness live_before(const struct graph *graph, const struct node 
 
     add_live(&live, graph, node->next);
     add_live(&live, graph, node->target);
-    live.registers &= ~places_of(insn_writes(insn), node->depth);
-    live.registers |= places_of(insn_reads(insn), node->depth);
+    live.registers &= ~register_places(insn_writes(insn), node->depth);
+    live.registers |= register_places(insn_reads(insn), node->depth);
     live.decisive = decisive_before(node, live.decisive);
     if (insn->kind == EBPF_EXIT)
         live.slots[node->depth] = 0;

@@ -11,7 +11,7 @@ enum {
     DISTANCE_DATA = 1,
     DISTANCE_BOUNDS = 8,
     DISTANCE_KIND = 512,
-    DISTANCE_RECORD = 1 << 16,
+    DISTANCE_APART = 1 << 16, /* the join would be refused */
     CONSTANT_FACTOR = 4,
 };
 
@@ -293,14 +293,52 @@ static void compare_written(struct difference *difference, const struct stack *a
             }
 }
 
+static void keep_apart(struct difference *difference)
+{
+    difference->a_has_more = difference->b_has_more = true;
+    difference->distance += DISTANCE_APART;
+}
+
 static void compare_records(struct difference *difference, const struct record *a,
                             const struct record *b)
 {
     if (a->status == b->status &&
         (a->status == RECORD_FREE || (a->size_min == b->size_min && a->size_max == b->size_max)))
         return;
-    difference->a_has_more = difference->b_has_more = true;
-    difference->distance += DISTANCE_RECORD;
+    keep_apart(difference);
+}
+
+/* Of the 8 bytes at an offset, those that have a bit in the mask. */
+static bool bytes_differ(const struct state *a, const struct state *b, uint32_t offset,
+                         unsigned mask)
+{
+    struct scalar ours = stack_load_at(&a->stack, offset, 8).number;
+    struct scalar theirs = stack_load_at(&b->stack, offset, 8).number;
+    uint64_t odd = (ours.ones ^ theirs.ones) | (ours.unknown ^ theirs.unknown);
+
+    for (; mask; mask &= mask - 1)
+        if ((uint8_t)(odd >> 8 * trailing_zeros(mask)))
+            return true;
+    return false;
+}
+
+static bool formats_differ(const struct state *a, const struct state *b,
+                           const struct format_sources *sources)
+{
+    for (uint64_t places = sources->registers; places; places &= places - 1) {
+        const struct value *ours = &a->registers[trailing_zeros(places)];
+        const struct value *theirs = &b->registers[trailing_zeros(places)];
+
+        if (!value_includes(ours, theirs) || !value_includes(theirs, ours))
+            return true;
+    }
+    for (uint32_t at = 0; at < EBPF_FRAME_BYTES; at += 8) {
+        uint8_t bytes = sources->bytes[at / 64] >> at % 64;
+
+        if (bytes && bytes_differ(a, b, sources->depth * EBPF_FRAME_BYTES + at, bytes))
+            return true;
+    }
+    return false;
 }
 
 uint32_t state_distance(const struct state *a, const struct state *b, const struct liveness *live)
@@ -313,6 +351,8 @@ uint32_t state_distance(const struct state *a, const struct state *b, const stru
                        live->decisive & places & -places ? DISTANCE_BOUNDS : DISTANCE_DATA);
     for (unsigned i = 0; i < MAX_HELD_RECORDS; i++)
         compare_records(&difference, &a->records[i], &b->records[i]);
+    if (formats_differ(a, b, &live->format))
+        keep_apart(&difference);
     compare_written(&difference, &a->stack, &b->stack, live);
     for (size_t i = 0; i < a->stack.cells.count; i++)
         if (slot_is_live(live, a->stack.cells.items[i].offset)) {

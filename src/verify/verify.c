@@ -83,8 +83,10 @@ int verify_probe(struct arena *arena, const struct probe *probe, const struct ma
         status = graph_order(&graph, &result.fault);
     if (!status) {
         graph_find_liveness(&graph);
-        status = sweep_until_settled(&machine, &result);
+        status = graph_find_format_sources(&graph);
     }
+    if (!status)
+        status = sweep_until_settled(&machine, &result);
     if (!status) {
         out->max_instructions = result.facts.max_instructions;
         status = require_budget(options, out->max_instructions, &result.fault);

@@ -202,8 +202,26 @@ static void the_header_follows_the_system_headers(void **state)
                "WBEE_MAP(m, BPF_MAP_TYPE_ARRAY, uint32_t, bool, 2);\n"
                "SEC(\"kprobe/k\") int p(struct wbee_context *context) {\n"
                "  u32 key = context->kernel_id; bool value = true;\n"
+               "  bpf_printk(\"%u\", wbee_log2(key));\n"
                "  return bpf_map_update_elem(&m, &key, &value, BPF_ANY); }\n");
     assert_int_equal(find_map(&set, "m")->value_size, 1);
+    probe_set_free(&set);
+}
+
+static void probes_written_for_bpftime_load(void **state)
+{
+    const struct verify_options options = {.destructive = true, .hazards = true};
+    struct probe_set set = {0};
+    struct error error;
+
+    (void)state;
+    source_add(&set, "a.bpf.o", "#include \"" SOURCE_DIR "/tests/loader/idioms.bpf.c\"\n");
+    assert_int_equal(probe_set_verify(&set, &options, &error), 0);
+    assert_int_equal(set.probes.count, 8);
+    vec_for_each (loaded, &set.probes)
+        if (!loaded->verdict.accepted)
+            fail_msg("%s: %s", loaded->probe.name,
+                     loaded->verdict.findings[loaded->verdict.finding_count - 1].text);
     probe_set_free(&set);
 }
 
@@ -218,6 +236,7 @@ int main(void)
         cmocka_unit_test(stored_fields_merge_at_their_own_width),
         cmocka_unit_test(refusals_name_their_cause),
         cmocka_unit_test(the_header_follows_the_system_headers),
+        cmocka_unit_test(probes_written_for_bpftime_load),
     };
 
     return clang_is_usable() ? cmocka_run_group_tests(tests, NULL, NULL) : TEST_SKIPPED;
