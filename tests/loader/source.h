@@ -74,6 +74,15 @@ static inline void source_add(struct probe_set *set, const char *name, const cha
         fail_msg("%s", error.text);
 }
 
+static inline const struct map *find_map(const struct probe_set *set, const char *name)
+{
+    for (uint32_t i = 0; i < set->maps.count; i++)
+        if (!strcmp(set->maps.maps[i].name, name))
+            return &set->maps.maps[i];
+    fail_msg("no map %s", name);
+    abort();
+}
+
 static inline void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))

@@ -116,10 +116,10 @@ static void this_kernel_gives_an_array_or_a_note(void **state)
 
     (void)state;
     source_add(&set, "a.bpf.o",
-               PROBE_H "WBEE_MAP(shared, BPF_MAP_TYPE_GPU_KERNEL_SHARED_ARRAY_MAP, u32, u64, 4);\n"
-                       "struct { __uint(type, 2); __uint(max_entries, 1); __type(key, u32);\n"
-                       "  __type(value, u64); __uint(pinning, 1); } named SEC(\".maps\");\n"
-                       EMPTY_PROBE);
+               PROBE_H
+               "WBEE_MAP(shared, BPF_MAP_TYPE_GPU_KERNEL_SHARED_ARRAY_MAP, u32, u64, 4);\n"
+               "struct { __uint(type, 2); __uint(max_entries, 1); __type(key, u32);\n"
+               "  __type(value, u64); __uint(pinning, 1); } named SEC(\".maps\");\n" EMPTY_PROBE);
     assert_null(set.views[0].pin_path);
     assert_string_equal(set.views[1].pin_path, "/sys/fs/bpf/named");
     assert_int_equal(probe_set_share_with_linux(&set, NULL), 0);

@@ -4,15 +4,6 @@
 #include "loader/section.h"
 #include "loader/slots.h"
 
-static const struct map *find_map(const struct probe_set *set, const char *name)
-{
-    for (uint32_t i = 0; i < set->maps.count; i++)
-        if (!strcmp(set->maps.maps[i].name, name))
-            return &set->maps.maps[i];
-    fail_msg("no map %s", name);
-    abort();
-}
-
 static uint64_t maps_loaded_by(const struct ebpf_program *program)
 {
     uint64_t maps = 0;

@@ -25,7 +25,6 @@ static void verify(const char *source, bool strict)
         0);
 }
 
-/* All but the last step of probe_set_compile, which would need the back end. */
 static void plan(const char *source)
 {
     struct verdict verdicts[MAX_PROBES];
@@ -77,7 +76,7 @@ static void the_environment_gives_the_thread_count(void **state)
     static const struct {
         const char *text;
         uint32_t count; /* 0 if refused */
-    } cases[] = {{"", 1024}, {"1", 1},  {"1000000", 1000000}, {"0", 0},          {"-1", 0},
+    } cases[] = {{"", 1024}, {"1", 1},  {"1000000", 1000000}, {"0", 0},         {"-1", 0},
                  {" 8", 0},  {"8k", 0}, {"0x10", 0},          {"4294967297", 0}};
     struct error error;
 
@@ -95,6 +94,11 @@ static void the_environment_gives_the_thread_count(void **state)
     }
 }
 
+static const struct value_type *type_of(const char *name)
+{
+    return set.views[find_map(&set, name) - set.maps.maps].value;
+}
+
 static void rings_get_their_types_and_sizes(void **state)
 {
     (void)state;
@@ -109,11 +113,11 @@ static void rings_get_their_types_and_sizes(void **state)
                  "  void *e = bpf_ringbuf_reserve(&plain, 40, 0);\n"
                  "  if (e) bpf_ringbuf_discard(e, 0);\n"
                  "  return bpf_printk(\"waited\"); }\n");
-    const struct map *typed = &set.maps.maps[0], *plain = &set.maps.maps[1];
+    const struct map *typed = find_map(&set, "typed"), *plain = find_map(&set, "plain");
     const struct map *prints = map_set_find_own(&set.maps, ROLE_PRINTS);
 
-    assert_true(set.views[0].value->kind == VALUE_STRUCT && set.views[0].value->count == 2);
-    assert_true(!set.views[1].value->size && !set.views[2].value->size);
+    assert_true(type_of("typed")->kind == VALUE_STRUCT && type_of("typed")->count == 2);
+    assert_true(!type_of("plain")->size && !type_of("perf")->size);
     assert_true(typed->record_min == 16 && typed->record_max == 16 && !typed->deleted_from);
     assert_true(plain->record_min == 4 && plain->record_max == 40 && plain->deleted_from);
     assert_true(typed->used_on_device && !typed->used_on_host && plain->used_on_host);
@@ -124,23 +128,25 @@ static void rings_get_their_types_and_sizes(void **state)
 static void counters_get_copies_where_they_can(void **state)
 {
     (void)state;
-    plan(PROBE_H "WBEE_HASH(counts, wbee_kernel_id, u64, 64); WBEE_HASH(started, u32, u64, 64);\n"
-                 "WBEE_ARRAY(both_add, u64, 1); WBEE_ARRAY(host_reads, u64, 1);\n"
-                 "#define ADD(value) ({ u64 *v = value; if (v) __sync_fetch_and_add(v, 1); })\n"
-                 "SEC(\"gpu/exit/*\") int gpu(void) { u32 id = bpf_get_kernel_id(), zero = 0;\n"
-                 "  ADD(wbee_lookup_or_zero(&counts, &id));\n"
-                 "  ADD(bpf_map_lookup_elem(&both_add, &zero));\n"
-                 "  ADD(bpf_map_lookup_elem(&host_reads, &zero));\n"
-                 "  return bpf_map_delete_elem(&started, &id); }\n"
-                 "SEC(\"host/launch/*\") int cpu(void) { u32 zero = 0;\n"
-                 "  ADD(bpf_map_lookup_elem(&both_add, &zero));\n"
-                 "  u64 *seen = bpf_map_lookup_elem(&host_reads, &zero); return seen && *seen; }\n");
-    const struct map *maps = set.maps.maps;
+    plan(PROBE_H
+         "WBEE_HASH(counts, wbee_kernel_id, u64, 64); WBEE_HASH(started, u32, u64, 64);\n"
+         "WBEE_ARRAY(both_add, u64, 1); WBEE_ARRAY(host_reads, u64, 1);\n"
+         "#define ADD(value) ({ u64 *v = value; if (v) __sync_fetch_and_add(v, 1); })\n"
+         "SEC(\"gpu/exit/*\") int gpu(void) { u32 id = bpf_get_kernel_id(), zero = 0;\n"
+         "  ADD(wbee_lookup_or_zero(&counts, &id));\n"
+         "  ADD(bpf_map_lookup_elem(&both_add, &zero));\n"
+         "  ADD(bpf_map_lookup_elem(&host_reads, &zero));\n"
+         "  return bpf_map_delete_elem(&started, &id); }\n"
+         "SEC(\"host/launch/*\") int cpu(void) { u32 zero = 0;\n"
+         "  ADD(bpf_map_lookup_elem(&both_add, &zero));\n"
+         "  u64 *seen = bpf_map_lookup_elem(&host_reads, &zero); return seen && *seen; }\n");
+    const struct map *counts = find_map(&set, "counts"), *started = find_map(&set, "started");
+    const struct map *added = find_map(&set, "both_add"), *read = find_map(&set, "host_reads");
 
-    assert_true(maps[0].wants_copies && maps[0].cells[0] == CELL_ADD64 && !maps[0].deleted_from);
-    assert_true(maps[1].deleted_from && !map_is_in_host_memory(&maps[1]));
-    assert_true(maps[2].wants_copies && map_is_in_host_memory(&maps[2]));
-    assert_true(!maps[3].wants_copies && map_is_in_host_memory(&maps[3]));
+    assert_true(counts->wants_copies && counts->cells[0] == CELL_ADD64 && !counts->deleted_from);
+    assert_true(started->deleted_from && !map_is_in_host_memory(started));
+    assert_true(added->wants_copies && map_is_in_host_memory(added));
+    assert_true(!read->wants_copies && map_is_in_host_memory(read));
     assert_null(map_set_find_own(&set.maps, ROLE_PRINTS));
 }
 
@@ -218,16 +224,17 @@ static void the_header_agrees_on_the_hosts_contexts(void **state)
     char source[2048];
 
     (void)state;
-    snprintf(source, sizeof source,
-             PROBE_H SAME_PLACE(stream) SAME_PLACE(source) SAME_PLACE(block) SAME_PLACE(kind)
-                 SAME_PLACE(duration_ns) "_Static_assert(sizeof(struct wbee_host_context) == %zu &&"
-                                         "sizeof(struct wbee_registers) == %d &&"
-                                         "WBEE_LAUNCH_GRAPH == %d && WBEE_COPY_DEVICE_TO_HOST == %d"
-                                         "&& WBEE_ALLOC_FREE == %d && WBEE_SYNC_EVENT == %d, \"\");",
-             offsetof(struct host_context, stream), offsetof(struct host_context, source),
-             offsetof(struct host_context, block), offsetof(struct host_context, kind),
-             offsetof(struct host_context, duration_ns), sizeof(struct host_context),
-             UPROBE_CONTEXT_BYTES, LAUNCH_GRAPH, COPY_DEVICE_TO_HOST, ALLOC_FREE, SYNC_EVENT);
+    snprintf(
+        source, sizeof source,
+        PROBE_H SAME_PLACE(stream) SAME_PLACE(source) SAME_PLACE(block) SAME_PLACE(kind)
+            SAME_PLACE(duration_ns) "_Static_assert(sizeof(struct wbee_host_context) == %zu &&"
+                                    "sizeof(struct wbee_registers) == %d &&"
+                                    "WBEE_LAUNCH_GRAPH == %d && WBEE_COPY_DEVICE_TO_HOST == %d"
+                                    "&& WBEE_ALLOC_FREE == %d && WBEE_SYNC_EVENT == %d, \"\");",
+        offsetof(struct host_context, stream), offsetof(struct host_context, source),
+        offsetof(struct host_context, block), offsetof(struct host_context, kind),
+        offsetof(struct host_context, duration_ns), sizeof(struct host_context),
+        UPROBE_CONTEXT_BYTES, LAUNCH_GRAPH, COPY_DEVICE_TO_HOST, ALLOC_FREE, SYNC_EVENT);
     free(source_compile(source).data);
 }
 

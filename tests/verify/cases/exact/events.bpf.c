@@ -137,15 +137,15 @@ CASE(print_a_number_as_text, "memory")
     return 0;
 }
 
-#define STAGE(n)                                     \
-    if (bpf_get_globaltimer() & (1 << (n))) {        \
-        sum += (n) + 1;                              \
-        seen[(n) % 4] = (n);                         \
-        bpf_get_sm_id();                             \
-    }                                                \
-    if (bpf_get_globaltimer() & 1)                   \
-        bpf_printk("stage " #n " went up %d", sum);  \
-    else                                             \
+#define STAGE(n)                                    \
+    if (bpf_get_globaltimer() & (1 << (n))) {       \
+        sum += (n) + 1;                             \
+        seen[(n) % 4] = (n);                        \
+        bpf_get_sm_id();                            \
+    }                                               \
+    if (bpf_get_globaltimer() & 1)                  \
+        bpf_printk("stage " #n " went up %d", sum); \
+    else                                            \
         bpf_printk("stage " #n " went on %d", sum)
 
 /* More paths than the verifier keeps apart come to each pair of prints, which clang merges. */
