@@ -72,19 +72,21 @@ static __u64 (*const bpf_get_current_uid_gid)(void) = (void *)15;
                0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 #define WBEE_COUNT(format, a, b, c, d, e, f, g, h, i, j, k, l, m, count, ...) count
 #define WBEE_PRINT(count, ...) WBEE_PRINT_PADDED(count, __VA_ARGS__)
-#define WBEE_PUT(count, index, value) (void)((index) < (count) ? wbee_values[(index) < (count) ? (index) : 0] = (__u64)(value) : 0)
+#define WBEE_PUT(count, index, value) \
+    (void)((index) < (count) ? wbee_values[(index) < (count) ? (index) : 0] = (__u64)(value) : 0)
 /* An initialiser could become a constant table, whose pointers libbpf would not relocate. */
-#define WBEE_PRINT_PADDED(count, format, a, b, c, d, e, f, g, h, i, j, k, l, ...) \
-    ({ \
-        _Static_assert((count) <= 12, "bpf_printk takes up to 12 values"); \
-        static const char wbee_format[] = format; \
-        __u64 wbee_values[(count) ? (count) : 1]; \
- \
-        WBEE_PUT(count, 0, a), WBEE_PUT(count, 1, b), WBEE_PUT(count, 2, c); \
-        WBEE_PUT(count, 3, d), WBEE_PUT(count, 4, e), WBEE_PUT(count, 5, f); \
-        WBEE_PUT(count, 6, g), WBEE_PUT(count, 7, h), WBEE_PUT(count, 8, i); \
-        WBEE_PUT(count, 9, j), WBEE_PUT(count, 10, k), WBEE_PUT(count, 11, l); \
-        bpf_trace_vprintk(wbee_format, sizeof wbee_format, (count) ? wbee_values : NULL, 8 * (count)); \
+#define WBEE_PRINT_PADDED(count, format, a, b, c, d, e, f, g, h, i, j, k, l, ...)        \
+    ({                                                                                   \
+        _Static_assert((count) <= 12, "bpf_printk takes up to 12 values");               \
+        static const char wbee_format[] = format;                                        \
+        __u64 wbee_values[(count) ? (count) : 1];                                        \
+                                                                                         \
+        WBEE_PUT(count, 0, a), WBEE_PUT(count, 1, b), WBEE_PUT(count, 2, c);             \
+        WBEE_PUT(count, 3, d), WBEE_PUT(count, 4, e), WBEE_PUT(count, 5, f);             \
+        WBEE_PUT(count, 6, g), WBEE_PUT(count, 7, h), WBEE_PUT(count, 8, i);             \
+        WBEE_PUT(count, 9, j), WBEE_PUT(count, 10, k), WBEE_PUT(count, 11, l);           \
+        bpf_trace_vprintk(wbee_format, sizeof wbee_format, (count) ? wbee_values : NULL, \
+                          8 * (count));                                                  \
     })
 #endif
 
