@@ -150,33 +150,35 @@ static bool put_map(FILE *stream, const struct bpf_map *map, const struct map_no
 
     if (!served)
         return false;
-    bool holds_descriptors = served->type == MAP_PERF_EVENTS && served->value_size == sizeof(int);
+    bool holds_descriptors =
+        served->definition.type == MAP_PERF_EVENTS && served->definition.value_size == sizeof(int);
     struct message_map record = {
         .index = served->index,
-        .type = served->type,
-        .key_size = served->key_size,
-        .value_size = served->value_size,
-        .max_entries = served->max_entries,
+        .type = served->definition.type,
+        .key_size = served->definition.key_size,
+        .value_size = served->definition.value_size,
+        .max_entries = served->definition.max_entries,
         .key_type_id = bpf_map__btf_key_type_id(map),
         .value_type_id = holds_descriptors ? 0 : note->value_type_id,
-        .read_only = served->read_only,
+        .read_only = served->definition.read_only,
         .frozen = served->frozen,
         .holds_globals = bpf_map__is_internal(map),
     };
     /* libbpf fills no other maps. */
-    bool is_filled = record.holds_globals && served->values &&
-                     !bytes_are_zero(served->values, record.value_size);
+    bool is_filled = record.holds_globals && served->entries.values &&
+                     !bytes_are_zero(served->entries.values, record.value_size);
 
     message_put(stream, &record, sizeof record);
     put_text(stream, record.holds_globals ? name + strcspn(name, ".") : name);
     put_text(stream, note->pin_path ? note->pin_path : "");
-    message_put(stream, served->values, is_filled ? record.value_size : 0);
+    message_put(stream, served->entries.values, is_filled ? record.value_size : 0);
     return true;
 }
 
 static bool put_program(FILE *stream, const struct bpf_program *program, struct btf *btf)
 {
-    const struct ebpf_program *served = bpf_service_program(service, bpf_program__fd(program));
+    const struct served_program *loaded = bpf_service_program(service, bpf_program__fd(program));
+    const struct ebpf_program *served = loaded ? &loaded->code : NULL;
     struct message_line *lines = served ? calloc(served->line_count + 1, sizeof *lines) : NULL;
 
     if (!lines)

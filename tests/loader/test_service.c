@@ -75,7 +75,7 @@ static void attributes_past_the_given_size_are_zero(void **state)
     int fd =
         bpf_service_call(*state, BPF_MAP_CREATE, &attr, offsetof(union bpf_attr, map_flags), NULL);
 
-    assert_false(bpf_service_map(*state, fd)->read_only);
+    assert_false(bpf_service_map(*state, fd)->definition.read_only);
 }
 
 static void programs_name_maps_by_index(void **state)
@@ -86,7 +86,7 @@ static void programs_name_maps_by_index(void **state)
                                   .imm = create_array(state)}};
     union bpf_attr attr = {.insns = (uintptr_t)slots, .insn_cnt = 2};
     const struct ebpf_program *program =
-        bpf_service_program(*state, call(state, BPF_PROG_LOAD, attr));
+        &bpf_service_program(*state, call(state, BPF_PROG_LOAD, attr))->code;
 
     assert_int_equal(program->slots[0].src, 6);
     assert_int_equal(program->slots[0].imm, 1);
