@@ -93,6 +93,19 @@ static _Noreturn void become_command(char **argv, const sigset_t *mask, int fail
     _exit(write(failure_pipe, &code, sizeof code) < 0 ? STATUS_OWN_FAILURE : STATUS_CANNOT_RUN);
 }
 
+static int explain_exec(const char *command, int code, struct error *error)
+{
+    error_format(error, "%s: %s", command, code == ENOENT ? "command not found" : strerror(code));
+    return code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+int child_become(char **argv, struct error *error)
+{
+    signal(SIGCHLD, inherited_sigchld);
+    execvp(argv[0], argv);
+    return explain_exec(argv[0], errno, error);
+}
+
 static int start_command(char **argv, const sigset_t *mask, pid_t *child, struct error *error)
 {
     int failure_pipe[2], code = 0;
@@ -112,8 +125,7 @@ static int start_command(char **argv, const sigset_t *mask, pid_t *child, struct
     if (!code)
         return *child < 0 ? STATUS_OWN_FAILURE : 0;
     waitpid(*child, NULL, 0);
-    error_format(error, "%s: %s", argv[0], code == ENOENT ? "command not found" : strerror(code));
-    return code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    return explain_exec(argv[0], code, error);
 }
 
 static void relay_until_exit(pid_t child, const struct witness *witness, const sigset_t *awaited,

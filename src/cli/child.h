@@ -13,6 +13,9 @@ void child_note_inheritance(void);
  * statuses above. Signals stay blocked afterwards, so that the report gets written. */
 int child_run(char **argv, int *wait_status, struct error *error);
 
+/* Replaces this process with the command. Returns one of the statuses above if it cannot. */
+int child_become(char **argv, struct error *error);
+
 /* The status that a shell would give. If Ctrl-C ended the command, it ends this process too, since
  * that is how a shell knows to stop its script. */
 int child_pass_status(int wait_status);

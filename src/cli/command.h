@@ -10,10 +10,11 @@ enum { STATUS_OK, STATUS_FAILED, STATUS_BAD_INPUT };
 struct command {
     const char *name, *summary, *help;
     int (*run)(int argc, char **argv); /* argv[0] is the name */
+    bool takes_command;                /* with no -- before it, so a later -h is not ours */
 };
 
 extern const struct command command_run, command_verify, command_list, command_splice, command_exec,
-    command_doctor, command_map;
+    command_load, command_start, command_doctor, command_map;
 
 /* Writes "warpbee: TEXT" as one line on stderr. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

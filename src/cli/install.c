@@ -86,7 +86,7 @@ static int link_from_plain_path(char path[PATH_MAX], struct error *error)
 
     if (status)
         return status;
-    if (snprintf(link, sizeof link, "%s/agent-%016" PRIx64 ".so", folder,
+    if (snprintf(link, sizeof link, "%s/preload-%016" PRIx64 ".so", folder,
                  hash_bytes(HASH_SEED, path, strlen(path))) >= PATH_MAX)
         return error_set(error, ENAMETOOLONG, "TMPDIR is too long");
     if (symlink(path, link) && errno != EEXIST)
@@ -95,18 +95,18 @@ static int link_from_plain_path(char path[PATH_MAX], struct error *error)
     return 0;
 }
 
-int install_preload_agent(struct error *error)
+int install_preload(const char *relative, struct error *error)
 {
     const char *others = getenv("LD_PRELOAD");
     bool has_others = others && *others;
-    char agent[PATH_MAX], *list;
-    int status = install_find(INSTALL_AGENT, agent, error);
+    char library[PATH_MAX], *list;
+    int status = install_find(relative, library, error);
 
-    if (!status && strpbrk(agent, PRELOAD_SPECIALS))
-        status = link_from_plain_path(agent, error);
+    if (!status && strpbrk(library, PRELOAD_SPECIALS))
+        status = link_from_plain_path(library, error);
     if (status)
         return status;
-    if (asprintf(&list, "%s%s%s", agent, has_others ? ":" : "", has_others ? others : "") < 0)
+    if (asprintf(&list, "%s%s%s", library, has_others ? ":" : "", has_others ? others : "") < 0)
         return error_no_memory(error);
     status = setenv("LD_PRELOAD", list, true) ? error_no_memory(error) : 0;
     free(list);

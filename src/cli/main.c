@@ -7,8 +7,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &command_run,    &command_map,  &command_verify, &command_list,
-    &command_splice, &command_exec, &command_doctor,
+    &command_run,  &command_map,  &command_verify, &command_list,   &command_splice,
+    &command_exec, &command_load, &command_start,  &command_doctor,
 };
 
 static void print_overview(FILE *out)
@@ -44,7 +44,7 @@ static int dispatch(int argc, char **argv)
     bool is_help = !strcmp(argv[0], "help");
     const struct command *command = find_command(argv[is_help && argc > 1]);
 
-    if (command && !is_help && !asks_for_help(argc, argv))
+    if (command && !is_help && !asks_for_help(command->takes_command && argc > 2 ? 2 : argc, argv))
         return command->run(argc, argv);
     if (command)
         fputs(command->help, stdout);

@@ -82,7 +82,7 @@ static int publish_probes(struct run *run, struct error *error)
         return status;
     if (setenv(TRACE_ENVIRONMENT_VARIABLE, trace_locator(run->trace), true))
         return error_no_memory(error);
-    return install_preload_agent(error);
+    return install_preload(INSTALL_AGENT, error);
 }
 
 static int find_left_rings(struct run *run, uint64_t *mask, struct error *error)

@@ -52,7 +52,7 @@ static bool changes_identity(int fd)
                                    (status.st_mode & S_ISGID && status.st_gid != getgid()));
 }
 
-static const char *find_preload_obstacle(const char *command)
+const char *silence_find_preload_obstacle(const char *command)
 {
     int fd = open_command(command);
     const char *obstacle = NULL;
@@ -82,7 +82,8 @@ static const char *find_machine_obstacle(void)
 
 void silence_explain(struct report *report, const char *command)
 {
-    const char *preload = find_preload_obstacle(command), *machine = find_machine_obstacle();
+    const char *preload = silence_find_preload_obstacle(command),
+               *machine = find_machine_obstacle();
 
     if (preload)
         report_add_note(report, "%s is %s, so warpbee cannot load into it; nothing was probed",
