@@ -67,7 +67,7 @@ static CUresult find_parameter(CUfunction function, size_t index, size_t *offset
 {
     const struct cubin *cubin = &function->module->cubin;
     struct attribute record = {0};
-    char name[256];
+    char name[2048];
 
     snprintf(name, sizeof name, ".nv.info.%s", function_name(function));
     Elf64_Shdr info = cubin_section(cubin, cubin_find_section(cubin, name));

@@ -1,0 +1,8 @@
+if(SKELETONS_BUILD)
+  warpbee_skeleton(blocks)
+  warpbee_loader(blocks blocks libbpf.a elf z)
+endif()
+if(NVCC AND NOT WARPBEE_SANITIZE)
+  warpbee_gpu_file(${GPU_DIR}/vector_add INPUTS ../vector_add.cu FLAGS -arch=sm_90)
+  add_custom_target(example_vector_add ALL DEPENDS ${GPU_DIR}/vector_add)
+endif()
