@@ -11,6 +11,7 @@ from bench import (
     bpftime_rows,
     compiler,
     coverage,
+    event_rate,
     hazards,
     latency,
     lookup_cost,
@@ -27,6 +28,7 @@ Part = Callable[[Record], None]
 TIMED: dict[str, Part] = {
     "vector": vector_cost.measure,
     "vector_events": vector_cost.measure_events,
+    "event_rate": event_rate.measure,
     "bpftime": bpftime_rows.measure,
     "lookup": lookup_cost.measure,
     "latency": latency.measure,

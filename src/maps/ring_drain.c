@@ -136,7 +136,11 @@ static int fetch(struct ring_drain *drain, struct error *error)
 
 static bool is_older(const struct ring_drain *drain, uint32_t shard, uint32_t other)
 {
-    return (drain->fronts[shard].time - drain->fronts[other].time) >> (RING_TIME_BITS - 1) & 1;
+    uint64_t later = drain->fronts[shard].time - drain->fronts[other].time;
+
+    /* An interpreter's timer stands still, and there a warp's home fills before the common shard.
+     */
+    return later ? later >> (RING_TIME_BITS - 1) & 1 : shard < other;
 }
 
 /* Restores a heap of shards, with the oldest front on top, whose entry at index has got newer. */

@@ -1,0 +1,1 @@
+warpbee_gpu_probes(gpu_events_probes)

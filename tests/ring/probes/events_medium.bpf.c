@@ -1,0 +1,2 @@
+#define RING_BYTES (1 << 25)
+#include "../numbered_probes.h"
