@@ -156,7 +156,7 @@ WBEE_API size_t wbee_snapshot_count(const struct wbee_snapshot *snapshot);
 WBEE_API const void *wbee_snapshot_entry(const struct wbee_snapshot *snapshot, size_t index,
                                          void *key);
 
-/* Events. The ring named "printk" gives bpf_printk's text. */
+/* Events. The ring named "bpf_printk" gives the probes' text, a line at a time. */
 
 /* data is aligned to 8 and good during the call. False keeps the event and ends the poll. */
 typedef bool wbee_event_callback(void *context, const void *data, size_t size);

@@ -21,7 +21,7 @@ void map_set_add_own(struct map_set *set, bool prints)
     bool loses = false;
 
     if (prints)
-        set->maps[set->count++] = (struct map){.name = "printk",
+        set->maps[set->count++] = (struct map){.name = "bpf_printk",
                                                .type = MAP_RINGBUF,
                                                .max_entries = RING_PRINT_BYTES,
                                                .role = ROLE_PRINTS};

@@ -22,5 +22,5 @@ foreach(map array per_thread_array)
 endforeach()
 target_compile_definitions(gpu_per_thread_array_map_host_perf PRIVATE PERF_PER_THREAD)
 
-warpbee_api_program(watch_map ${CMAKE_SOURCE_DIR}/examples/watch_map.c)
-set_target_properties(watch_map PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)
+warpbee_api_program(print_map ${CMAKE_SOURCE_DIR}/examples/print_map.c)
+set_target_properties(print_map PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)

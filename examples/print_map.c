@@ -1,9 +1,9 @@
-/* Prints a map of the running trace once a second, until the trace ends.
+/* Prints a map of a running trace in hexadecimal.
  *
- *   cc examples/watch_map.c -Ibuild/include -Lbuild/lib -lwarpbee -Wl,-rpath,"$PWD/build/lib"
- *   ./a.out MAP */
+ *   cc examples/print_map.c -Ibuild/include -Lbuild/lib -lwarpbee -Wl,-rpath,"$PWD/build/lib"
+ *   ./a.out MAP [PID] */
 #include <stdio.h>
-#include <unistd.h>
+#include <stdlib.h>
 #include <warpbee/warpbee.h>
 
 enum { MAX_KEY_BYTES = 64 };
@@ -31,7 +31,6 @@ static int print_map(struct wbee_map *map)
         print_bytes(value, info.entry_size, "\n");
     }
     wbee_snapshot_free(snapshot);
-    fflush(stdout);
     return 0;
 }
 
@@ -40,16 +39,14 @@ int main(int argc, char **argv)
     struct wbee_trace *trace = NULL;
     struct wbee_map *map;
 
-    if (argc != 2) {
-        fprintf(stderr, "usage: %s MAP\n", argv[0]);
+    if (argc < 2 || argc > 3) {
+        fprintf(stderr, "usage: %s MAP [PID]\n", argv[0]);
         return 2;
     }
+    pid_t pid = argv[2] ? (pid_t)strtol(argv[2], NULL, 10) : 0;
     bool failed =
-        wbee_trace_open(0, &trace) || wbee_trace_find_map(trace, argv[1], &map) || print_map(map);
-    while (!failed && wbee_trace_list(NULL, 0) > 0) {
-        sleep(1);
-        failed = print_map(map);
-    }
+        wbee_trace_open(pid, &trace) || wbee_trace_find_map(trace, argv[1], &map) || print_map(map);
+
     if (failed)
         fprintf(stderr, "%s\n", wbee_last_error());
     wbee_trace_close(trace);
