@@ -3,13 +3,13 @@
 #include "abi/helper.h"
 #include "ir/blocks.h"
 
-static int check_helpers(const struct verified_program *verified, const struct map_set *maps,
-                         struct error *error)
+static int check_helpers(const struct verified_program *verified, struct error *error)
 {
     for (uint32_t at = 0; at < verified->step_count; at++) {
         const struct verified_step *step = &verified->steps[at];
 
-        if (step->reached && step->insn.kind == EBPF_CALL_HELPER && !lower_knows_helper(maps, step))
+        if (step->reached && step->insn.kind == EBPF_CALL_HELPER &&
+            !lower_knows_helper(step->helper))
             return error_set(error, ENOTSUP, "helper %u cannot run on a GPU", step->helper);
     }
     return 0;
@@ -81,7 +81,7 @@ int ir_compile(const struct verified_program *verified, const struct map_set *ma
 {
     struct lowering lowering = {.builder.literal = options->literal, .maps = maps};
     block_list blocks = {0};
-    int result = check_helpers(verified, maps, error);
+    int result = check_helpers(verified, error);
 
     *out = (struct ir_program){0};
     if (!result && !run_passes(verified, &lowering, &blocks, options, out)) {

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "bpf/insn.h"
+#include "ir/interpret_launch.h"
 
 /* Stands for results that a GPU leaves undefined, so that a use of one shows. */
 #define UNDEFINED UINT32_C(0xdeadbeef)
@@ -35,39 +36,6 @@ static void read_sources(const struct ir_machine *machine, const struct ir_insn 
         src[i] = read_operand(machine, insn->src[i], lane);
 }
 
-static uint32_t special(const struct warp *warp, enum ir_special which, uint32_t index,
-                        unsigned lane)
-{
-    const struct launch *launch = warp->launch;
-
-    switch (which) {
-    case IR_LANE:
-        return lane;
-    case IR_LANES_BELOW:
-        return (UINT32_C(1) << lane) - 1;
-    case IR_LANES_ABOVE:
-        return ~UINT32_C(1) << lane;
-    case IR_WARP_SLOT:
-        return warp->index;
-    case IR_SM:
-        return warp->sm;
-    case IR_THREAD_INDEX:
-        return warp_thread_index(warp, lane, index);
-    case IR_BLOCK_INDEX:
-        return warp->block[index];
-    case IR_BLOCK_SIZE:
-        return launch->block[index];
-    case IR_GRID_SIZE:
-        return launch->grid[index];
-    case IR_KERNEL_ID:
-        return launch->kernel_id;
-    case IR_ARG_OFFSET:
-        return index < launch->arg_count ? launch->args[index].offset : 0;
-    default:
-        return index < launch->arg_count ? launch->args[index].size : 0;
-    }
-}
-
 /* The lanes, of those given, where the condition holds for the instruction's sources. */
 static uint32_t lanes_where(const struct ir_machine *machine, const struct ir_insn *insn,
                             enum ir_condition condition, uint32_t lanes)
@@ -89,25 +57,6 @@ static uint32_t lanes_holding(const struct ir_machine *machine, struct ir_operan
     struct ir_insn test = {.src = {operand, ir_constant(0), ir_constant(wanted)}};
 
     return lanes_where(machine, &test, IR_EQ, machine->enabled);
-}
-
-/* Padding between arguments is undefined, but a word must hold some byte of one. */
-static bool load_parameter(const struct launch *launch, uint32_t address, uint64_t *word)
-{
-    uint8_t bytes[4] = {0xde, 0xad, 0xbe, 0xef};
-    bool inside = false;
-
-    for (const struct kernel_arg *arg = launch->args; arg && arg < launch->args + launch->arg_count;
-         arg++) {
-        for (unsigned i = 0; i < sizeof bytes; i++) {
-            if (address + i - arg->offset < arg->size) {
-                bytes[i] = launch->parameters[address + i];
-                inside = true;
-            }
-        }
-    }
-    memcpy(word, bytes, sizeof bytes);
-    return inside;
 }
 
 /* Where an access falls, in the image or in local memory. False if a GPU would fault on it. */
@@ -146,7 +95,7 @@ static bool access_memory(struct ir_machine *machine, const struct ir_insn *insn
     if (!locate(machine, insn, lane, &at))
         return false;
     if (insn->space == IR_PARAMETERS)
-        return load_parameter(machine->warp->launch, at, old);
+        return ir_load_parameter(machine->warp->launch, at, old);
 
     uint8_t *memory = (insn->space == IR_LOCAL ? machine->local : machine->image) + at;
     if (insn->op == IR_STORE) {
@@ -174,7 +123,7 @@ static bool run_in_lane(struct ir_machine *machine, const struct ir_insn *insn, 
     if (insn->size)
         return src[IR_UNLESS] || access_memory(machine, insn, lane, src, result);
     if (insn->op == IR_SPECIAL)
-        *result = special(machine->warp, insn->detail, insn->offset, lane);
+        *result = ir_special_value(machine->warp, insn->detail, insn->offset, lane);
     else if (ir_op_is_pure(insn->op))
         *result = ir_evaluate(insn->op, insn->detail, src);
     else if (insn->op == IR_BALLOT)

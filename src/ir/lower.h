@@ -93,8 +93,8 @@ struct ir_wide lower_running_sum(struct ir_builder *builder, struct ir_wide data
 struct ir_wide lower_atomic(struct lowering *lowering, const struct verified_step *step,
                             struct place place);
 
-/* Whether the call can run on the GPU. */
-bool lower_knows_helper(const struct map_set *maps, const struct verified_step *step);
+/* Whether the helper can run on a GPU. */
+bool lower_knows_helper(uint32_t helper);
 /* The most bytes of stack that a helper's pointer argument covers; 0 if it is no pointer. */
 uint32_t lower_helper_span(const struct lowering *lowering, const struct verified_step *step,
                            unsigned index);

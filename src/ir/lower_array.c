@@ -4,7 +4,7 @@
 
 enum { KEY_BYTES = 4, UPDATE_IF_NEW = 1, LAST_UPDATE_FLAG = 2 };
 
-/* A thread of the launch, or past them all if that takes more than 32 bits. */
+/* z * W * H + y * W + x over the whole launch, or UINT32_MAX if that takes more than 32 bits. */
 static struct ir_operand thread_number(struct ir_builder *builder)
 {
     struct ir_operand size[3], extent[2], block[3], inside[3], position[3];
@@ -49,7 +49,8 @@ static struct ir_operand fail_where(struct ir_builder *builder, struct ir_operan
     return ir_select(builder, test, ir_constant(-code), failure);
 }
 
-/* A thread past the count is a loss only where nothing else, such as refusal, is wrong. */
+/* refusal is the caller's own failure, or 0. A thread past the count is a loss only if the call
+ * would otherwise have succeeded. */
 static struct element find_element(const struct call *call, struct ir_operand refusal)
 {
     struct ir_builder *builder = call->builder;

@@ -68,15 +68,9 @@ static struct ir_wide log2_of(const struct call *call)
 }
 
 /* Lookup, update and delete. */
-static call_lowering *const by_map_kind[KIND_RING + 1] = {
-    [KIND_ARRAY] = lower_array,
-    [KIND_THREAD_ARRAY] = lower_array,
-    [KIND_HASH] = lower_hash,
-};
-
 static struct ir_wide map_operation(const struct call *call)
 {
-    return by_map_kind[map_kind_of(call->map->type)](call);
+    return map_kind_of(call->map->type) == KIND_HASH ? lower_hash(call) : lower_array(call);
 }
 
 static const struct inlined_helper {
@@ -123,15 +117,9 @@ static const struct inlined_helper *find_helper(uint32_t id)
     return NULL;
 }
 
-bool lower_knows_helper(const struct map_set *maps, const struct verified_step *step)
+bool lower_knows_helper(uint32_t helper)
 {
-    const struct inlined_helper *helper = find_helper(step->helper);
-
-    for (uint64_t rest = step->helper_maps; helper && rest; rest &= rest - 1)
-        if (helper->lower == map_operation &&
-            !by_map_kind[map_kind_of(maps->maps[__builtin_ctzll(rest)].type)])
-            return false;
-    return helper;
+    return find_helper(helper);
 }
 
 uint32_t lower_helper_span(const struct lowering *lowering, const struct verified_step *step,
@@ -142,6 +130,8 @@ uint32_t lower_helper_span(const struct lowering *lowering, const struct verifie
 
     if (kind == ARG_OUT_U64)
         return sizeof(uint64_t);
+    if (kind == ARG_BYTES && !step->format_count)
+        return step->size_max;
     if (kind != ARG_KEY && kind != ARG_VALUE)
         return EBPF_FRAME_BYTES - step->pointers[index].stack_max % EBPF_FRAME_BYTES;
     for (uint64_t rest = step->helper_maps; rest; rest &= rest - 1) {

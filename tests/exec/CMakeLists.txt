@@ -1,1 +1,12 @@
 warpbee_test(test_exec wb_exec)
+
+warpbee_test(test_backends wb_conformance)
+add_test(NAME test_backends_ir COMMAND test_backends ir)
+include(../standin/Toolkit.cmake)
+if(STANDIN_BUILDS)
+  add_test(NAME test_backends_sass COMMAND test_backends sass)
+  set_tests_properties(test_backends_sass PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${STANDIN_DIR})
+else()
+  add_test(NAME test_backends_sass COMMAND sh -c "echo 'needs the stand-in driver'; exit 77")
+  set_tests_properties(test_backends_sass PROPERTIES SKIP_RETURN_CODE 77)
+endif()
