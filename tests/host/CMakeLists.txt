@@ -1,4 +1,5 @@
 warpbee_test(test_clock wb_host)
+warpbee_test(test_clock_code wb_conformance)
 warpbee_test(test_host_calls wb_host)
 warpbee_test(test_host_runner wb_host)
 
