@@ -1,4 +1,4 @@
-add_library(wb_verify_audit STATIC audit.c wild.c)
+add_library(wb_verify_audit STATIC audit.c audit_print.c wild.c wild_events.c)
 target_link_libraries(wb_verify_audit PUBLIC wb_random)
 
 add_executable(wbee-soundness soundness.c)

@@ -70,6 +70,20 @@ static uint64_t map_at(const struct map_set *set, uint32_t offset)
     return 0;
 }
 
+static const struct held_record *record_at(const struct lane *lane, uint64_t address)
+{
+    for (const struct held_record *record = lane->thread.records;
+         record < lane->thread.records + lane->thread.record_count; record++)
+        if (address - address_make(SPACE_RINGS, record->offset) < max_u64(record->size, 1))
+            return record;
+    return NULL;
+}
+
+static uint64_t ring_of(const struct audit *audit, const struct held_record *record)
+{
+    return record ? UINT64_C(1) << (record->ring - audit->trial->maps.maps) : 0;
+}
+
 static int audit_touch(struct audit *audit, const struct verified_step *step, uint32_t offset)
 {
     bool blind = step->insn.kind == EBPF_ATOMIC && step->insn.atomic == EBPF_ATOMIC_ADD &&
@@ -86,7 +100,7 @@ static int audit_touch(struct audit *audit, const struct verified_step *step, ui
 }
 
 static int audit_pointer(struct audit *audit, const struct verified_step *step,
-                         const struct pointer_facts *facts, uint64_t address)
+                         const struct lane *lane, const struct pointer_facts *facts, uint64_t address)
 {
     uint32_t offset = (uint32_t)address;
 
@@ -95,6 +109,8 @@ static int audit_pointer(struct audit *audit, const struct verified_step *step,
     if (address >> 32 == SPACE_STACK)
         require(audit, step,
                 facts->stack && facts->stack_min <= offset && offset <= facts->stack_max);
+    if (address >> 32 == SPACE_RINGS)
+        require(audit, step, !facts->stack && (facts->maps & ring_of(audit, record_at(lane, address))));
     if (address >> 32 != SPACE_MAPS)
         return 0;
     require(audit, step, facts->maps & map_at(&audit->trial->maps, offset));
@@ -118,7 +134,7 @@ static int run_access(struct audit *audit, const struct verified_step *step, str
     uint8_t *bytes;
 
     if (thread_memory(&lane->thread, address, insn->size, access, &bytes, audit->error) ||
-        audit_pointer(audit, step, &step->pointers[0], address))
+        audit_pointer(audit, step, lane, &step->pointers[0], address))
         return -EPROTO;
     memcpy(&old, bytes, insn->size);
     if (insn->kind == EBPF_LOAD) {
@@ -137,6 +153,33 @@ static int run_access(struct audit *audit, const struct verified_step *step, str
     return 0;
 }
 
+static int audit_size(struct audit *audit, const struct verified_step *step, uint64_t size)
+{
+    require(audit, step, step->size_min <= size && size <= step->size_max);
+    return 0;
+}
+
+static int audit_ring_call(struct audit *audit, const struct verified_step *step,
+                           const struct lane *lane)
+{
+    const uint64_t *registers = lane->state.registers;
+    const struct held_record *record = record_at(lane, registers[1]);
+
+    if (step->helper == HELPER_RINGBUF_SUBMIT || step->helper == HELPER_RINGBUF_DISCARD) {
+        require(audit, step, record && (step->helper_maps & ring_of(audit, record)));
+        require(audit, step, step->helper == HELPER_RINGBUF_SUBMIT || record->ring->deleted_from);
+        return audit_size(audit, step, record->size);
+    }
+    if (step->helper != HELPER_RINGBUF_RESERVE && step->helper != HELPER_RINGBUF_OUTPUT)
+        return 0;
+    const struct map *ring = &audit->trial->maps.maps[(uint32_t)registers[1]];
+    uint64_t size = registers[step->helper == HELPER_RINGBUF_RESERVE ? 2 : 3];
+
+    require(audit, step, ring->record_min <= size && size <= ring->record_max);
+    require(audit, step, ring->used_on_device);
+    return audit_size(audit, step, size);
+}
+
 static int run_helper(struct audit *audit, const struct verified_step *step, struct lane *lane)
 {
     uint64_t *registers = lane->state.registers;
@@ -149,13 +192,21 @@ static int run_helper(struct audit *audit, const struct verified_step *step, str
         enum helper_arg kind = helper->args[i];
 
         require(audit, step, kind == ARG_NONE || !(lane->unread >> (i + 1) & 1));
-        if (kind == ARG_MAP)
+        if (kind == ARG_MAP || kind == ARG_RING)
             require(audit, step, step->helper_maps >> (uint32_t)registers[i + 1] & 1);
         if ((kind == ARG_KEY || kind == ARG_VALUE || kind == ARG_OUT_U64) &&
-            audit_pointer(audit, step, &step->pointers[i], registers[i + 1]))
+            audit_pointer(audit, step, lane, &step->pointers[i], registers[i + 1]))
             return -EPROTO;
     }
     lane->unread &= ALL_SAVED;
+    require(audit, step, !helper->prints || audit_print(&lane->thread, step));
+    if (audit_ring_call(audit, step, lane))
+        return -EPROTO;
+    /* Few rings fill up by themselves. */
+    if (step->helper == HELPER_RINGBUF_RESERVE && !random_below(&audit->clock, 3)) {
+        registers[0] = 0;
+        return 0;
+    }
     return thread_call_helper(&lane->thread, step->helper, &registers[0], audit->error);
 }
 
@@ -250,6 +301,8 @@ static int run_lane(struct audit *audit, const struct verified_step *step, struc
     }
     lane->state.pc = pc;
     require(audit, step, status || lane->state.finished == (lane->step == STEP_NONE));
+    require(audit, step,
+            status || lane->thread.record_count <= (lane->state.finished ? 0 : MAX_HELD_RECORDS));
     return status;
 }
 
@@ -359,14 +412,15 @@ int audit_warp(const struct trial *trial, const struct warp *warp, struct audit_
     audit->steps = trial->verdict.program.steps;
     audit->runner = (struct thread_runner){.maps = &trial->maps,
                                            .values = trial_new_values(trial),
-                                           .step_limit = trial->verdict.max_instructions};
+                                           .rings = calloc(trial->maps.ring_bytes + 1, 1), .step_limit = trial->verdict.max_instructions};
     audit->warp = *warp;
     audit->clock = warp->time;
     audit->touches = arena_alloc(trial->arena, trial->maps.primary_bytes, 1);
     audit->counts = counts;
     audit->error = error;
-    if (audit->runner.values && audit->touches)
+    if (audit->runner.values && audit->runner.rings && audit->touches)
         status = run_both_ways(audit);
+    free(audit->runner.rings);
     free(audit);
     return status;
 }

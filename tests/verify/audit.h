@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conformance/trial.h"
+#include "exec/thread_state.h"
 
 struct audit_counts {
     uint64_t steps;          /* run by a warp */
@@ -13,3 +14,6 @@ struct audit_counts {
  * of verified.h. Fails with the first claim that is wrong. The maps must be laid out. */
 int audit_warp(const struct trial *trial, const struct warp *warp, struct audit_counts *counts,
                struct error *error);
+
+/* Whether the step's formats and strings hold for a thread that is about to print. */
+bool audit_print(struct thread *thread, const struct verified_step *step);

@@ -441,6 +441,8 @@ int wild_trial(struct arena *arena, uint64_t seed, struct trial *out, struct err
     struct ebpf_program *program = &out->probe.program;
     const char *text;
 
+    if (seed % 5 == 3)
+        return wild_events_trial(arena, seed, out, error);
     if (seed % 10)
         return write_trial(arena, seed, out, error);
     int status = random_trial(arena, seed, out, &text, error);
