@@ -100,7 +100,8 @@ static int audit_touch(struct audit *audit, const struct verified_step *step, ui
 }
 
 static int audit_pointer(struct audit *audit, const struct verified_step *step,
-                         const struct lane *lane, const struct pointer_facts *facts, uint64_t address)
+                         const struct lane *lane, const struct pointer_facts *facts,
+                         uint64_t address)
 {
     uint32_t offset = (uint32_t)address;
 
@@ -110,7 +111,8 @@ static int audit_pointer(struct audit *audit, const struct verified_step *step,
         require(audit, step,
                 facts->stack && facts->stack_min <= offset && offset <= facts->stack_max);
     if (address >> 32 == SPACE_RINGS)
-        require(audit, step, !facts->stack && (facts->maps & ring_of(audit, record_at(lane, address))));
+        require(audit, step,
+                !facts->stack && (facts->maps & ring_of(audit, record_at(lane, address))));
     if (address >> 32 != SPACE_MAPS)
         return 0;
     require(audit, step, facts->maps & map_at(&audit->trial->maps, offset));
@@ -412,7 +414,8 @@ int audit_warp(const struct trial *trial, const struct warp *warp, struct audit_
     audit->steps = trial->verdict.program.steps;
     audit->runner = (struct thread_runner){.maps = &trial->maps,
                                            .values = trial_new_values(trial),
-                                           .rings = calloc(trial->maps.ring_bytes + 1, 1), .step_limit = trial->verdict.max_instructions};
+                                           .rings = calloc(trial->maps.ring_bytes + 1, 1),
+                                           .step_limit = trial->verdict.max_instructions};
     audit->warp = *warp;
     audit->clock = warp->time;
     audit->touches = arena_alloc(trial->arena, trial->maps.primary_bytes, 1);

@@ -78,7 +78,8 @@ bool audit_print(struct thread *thread, const struct verified_step *step)
     }
     if (!chosen || format_check(chosen->text, FORMAT_MAX_BYTES, &facts, NULL) ||
         facts.argument_count != chosen->argument_count ||
-        (step->helper != HELPER_PUTS && !is_text(thread, thread->state->registers[1], chosen->text)))
+        (step->helper != HELPER_PUTS &&
+         !is_text(thread, thread->state->registers[1], chosen->text)))
         return false;
     for (uint32_t i = 0; i < facts.argument_count; i++)
         if ((facts.strings >> i & 1) &&

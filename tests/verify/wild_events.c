@@ -119,12 +119,14 @@ static void emit_print(struct writer *writer, unsigned reg)
     if (below(writer, 2))
         emit(writer, "mov r2, 8\nmov r3, r9\ncall 6");
     else
-        emit(writer, "mov r2, 8\nstxdw [r10-56], r9\nmov r3, r10\nadd r3, -56\nmov r4, 8\ncall 177");
+        emit(writer,
+             "mov r2, 8\nstxdw [r10-56], r9\nmov r3, r10\nadd r3, -56\nmov r4, 8\ncall 177");
 }
 
 static void emit_count(struct writer *writer, unsigned reg)
 {
-    emit(writer, "mov r1, r8\nand r1, 3\nstxdw [r10-16], r1\nldmap r1, %u\nmov r2, r10\nadd r2, -16",
+    emit(writer,
+         "mov r1, r8\nand r1, 3\nstxdw [r10-16], r1\nldmap r1, %u\nmov r2, r10\nadd r2, -16",
          TABLE);
     if (reg % 2) {
         emit(writer, "mov r3, r2\nmov r4, 1\ncall %u", below(writer, 4) ? 2 : 3);
