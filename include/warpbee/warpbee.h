@@ -45,6 +45,17 @@ WBEE_API void wbee_trace_close(struct wbee_trace *trace);
 WBEE_API struct wbee_map *wbee_trace_map(struct wbee_trace *trace, size_t index);
 WBEE_API int wbee_trace_find_map(struct wbee_trace *trace, const char *name, struct wbee_map **out);
 
+/* How well bpf_ktime_get_ns on a GPU has followed CLOCK_MONOTONIC. */
+struct wbee_clock {
+    size_t size;
+    uint64_t error_ns;      /* the largest bound so far */
+    uint64_t resolution_ns; /* the timer's step; 0 if unknown */
+    int64_t drift_ppb;      /* how much faster the GPU's timer runs */
+};
+
+/* -ENODATA if no probe has needed the time on the GPU with this ordinal. */
+WBEE_API int wbee_trace_get_clock(struct wbee_trace *trace, unsigned gpu, struct wbee_clock *clock);
+
 /* Maps of the caller's own. */
 
 enum wbee_map_type {

@@ -143,3 +143,18 @@ int wbee_trace_find_map(struct wbee_trace *trace, const char *name, struct wbee_
     }
     return api_fail(ENOENT, "the trace has no map named '%s'", name);
 }
+
+int wbee_trace_get_clock(struct wbee_trace *trace, unsigned gpu, struct wbee_clock *clock)
+{
+    if (!trace || !clock)
+        return api_refuse_null();
+    const struct clock_quality *all = trace_access_client(trace->access)->shared->clocks;
+
+    if (gpu >= CLOCK_MAX_GPUS || !all[gpu].calibrations)
+        return api_fail(ENODATA, "the clock of GPU %u has not been calibrated", gpu);
+    struct wbee_clock ours = {.error_ns = all[gpu].error_ns,
+                              .resolution_ns = all[gpu].resolution_ns,
+                              .drift_ppb = all[gpu].drift_ppb};
+
+    return api_give_sized(clock, &ours, sizeof ours);
+}

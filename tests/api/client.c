@@ -33,6 +33,7 @@ static void check_listing(void)
     struct wbee_map *map;
     size_t count = 0;
 
+    EXPECT(wbee_trace_get_clock(trace, 0, &(struct wbee_clock){0}) == -ENODATA);
     EXPECT(wbee_trace_list(NULL, 0) >= 1);
     while (wbee_trace_map(trace, count))
         count++;

@@ -189,9 +189,10 @@ SCENARIO(after_reset)
     wbee_trim();
 }
 
+static wbee_trace *trace;
+
 static wbee_map *traced_map(const char *name)
 {
-    static wbee_trace *trace;
     wbee_map *map;
 
     if (!trace)
@@ -245,4 +246,8 @@ SCENARIO(traced_writes)
     CHECK(cudaDeviceSynchronize());
     REQUIRE(get(total, 0) == 1000000 + 200 * LANES);
     REQUIRE(get(by_lane, 2) == 500 && get(by_lane, 3) == 5200 && get(by_lane, 4) == 200);
+
+    wbee_clock clock = {sizeof clock};
+    WBEE(wbee_trace_get_clock(trace, 0, &clock));
+    REQUIRE(clock.error_ns && get(traced_map("last_time"), 0));
 }

@@ -2,6 +2,7 @@
 #include <warpbee/probe.h>
 
 WBEE_ARRAY(total, __u64, 1);
+WBEE_ARRAY(last_time, __u64, 1);
 WBEE_HASH(by_lane, __u32, __u64, 64);
 WBEE_MAP(first_threads, BPF_MAP_TYPE_PERGPUTD_ARRAY_MAP, __u32, __u32, 1);
 
@@ -15,6 +16,9 @@ int count(void)
         *own = lane + 1;
     if (place)
         __sync_fetch_and_add(place, 1);
+    place = bpf_map_lookup_elem(&last_time, &zero);
+    if (place)
+        *place = bpf_ktime_get_ns();
     place = wbee_lookup_or_zero(&by_lane, &lane);
     if (place)
         __sync_fetch_and_add(place, 1);
