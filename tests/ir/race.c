@@ -44,7 +44,8 @@ static int step_with_stale_word(const struct history *history, uint8_t *image,
     bool oldest = !random_below(seed, 8);
 
     memcpy(&current, place, WORD_BYTES);
-    for (uint32_t number = history->latest[word]; number && (oldest || random_below(seed, 2));
+    for (uint32_t number = history->latest[word];
+         number && number <= history->versions.count && (oldest || random_below(seed, 2));
          number = history->versions.items[number - 1].earlier)
         memcpy(place, &history->versions.items[number - 1].bits, WORD_BYTES);
 
