@@ -22,6 +22,9 @@ static const struct {
     struct host_call call;
 } runtime_calls[] = {
     {"cudaLaunchKernel", {AT(cuLaunchKernel) | AT(cuLaunchKernelEx), SIGNATURE_LAUNCH}},
+    /* Since CUDA 13, <<<...>>> calls these. */
+    {"__cudaLaunchKernel", {AT(cuLaunchKernel) | AT(cuLaunchKernelEx), SIGNATURE_LAUNCH}},
+    {"__cudaLaunchKernel_helper", {AT(cuLaunchKernel) | AT(cuLaunchKernelEx), SIGNATURE_LAUNCH}},
     {"cudaLaunchCooperativeKernel", {AT(cuLaunchCooperativeKernel), SIGNATURE_LAUNCH}},
     {"cudaGraphLaunch", {AT(cuGraphLaunch), SIGNATURE_DRIVER}},
     {"cudaMemcpy",

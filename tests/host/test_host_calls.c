@@ -52,6 +52,7 @@ static void names_are_found_in_every_spelling(void **state)
     static const char *const launches[] = {
         "cudaLaunchKernel",
         "cudaLaunchKernel_ptsz",
+        "_ZL25__cudaLaunchKernel_helperP9CUkern_st4dim3S1_PPvmP11CUstream_st",
         "cudaLaunchKernel<char>",
         "cudaLaunchKernel@libcudart.so.13",
         "_Z16cudaLaunchKernelIcE9cudaErrorPKT_4dim3S4_PPvmP11CUstream_st",
