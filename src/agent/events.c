@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_PAUSE_MS = 8,
+    FLOOD_BYTES = 256 << 10,
     /* The rest of EVENTS_FINISH_MS is for counting what is left, which is much faster. */
     HAND_OVER_MS = EVENTS_FINISH_MS * 3 / 5,
 };
@@ -18,7 +19,8 @@ struct pumped_ring {
     const struct map *map;
     struct ring_drain *drain;
     struct event_producer *producer;
-    bool broken;
+    uint64_t moved_bytes; /* in this round */
+    bool refused, broken;
     bool only_counts; /* in the last drain */
 };
 
@@ -105,22 +107,34 @@ static int run_round(struct pumped_ring *ring, ring_batch_taker *take)
 
 static bool forward(void *context, const uint8_t *batch, uint32_t size, uint32_t events)
 {
-    const struct pumped_ring *ring = context;
+    struct pumped_ring *ring = context;
 
-    return !events || event_producer_forward(ring->producer, batch, size, false);
+    ring->refused = events && !event_producer_forward(ring->producer, batch, size, false);
+    ring->moved_bytes += ring->refused ? 0 : size;
+    return !ring->refused;
+}
+
+/* Copies compete with the application's own calls, so a trickle is left to gather. */
+static unsigned pump_ring(struct pumped_ring *ring, unsigned idle_pause_ms)
+{
+    ring->moved_bytes = 0;
+    if (run_round(ring, forward) <= 0)
+        return idle_pause_ms;
+
+    uint64_t waiting = ring->refused ? 0 : ring_drain_backlog(ring->drain);
+    return ring->moved_bytes + waiting < min_u64(ring->map->layout.ring_bytes / 32, FLOOD_BYTES);
 }
 
 void events_pump(struct context_events *events)
 {
-    bool flowing = false;
-
     if (events_due_in_ms(events))
         return;
+    unsigned pause_ms = min_u64(events->pause_ms + 1, LONGEST_PAUSE_MS);
+
     for (uint32_t i = 0; i < events->count; i++)
-        flowing |= run_round(&events->rings[i], forward) > 0;
-    events->pause_ms = flowing ? 0 : min_u64(events->pause_ms + 1, LONGEST_PAUSE_MS);
-    /* Some shard is often unfinished for a moment, so the first empty round has no pause. */
-    events->due_ns = clock_now_ns() + (events->pause_ms > 1 ? events->pause_ms * NS_PER_MS : 0);
+        pause_ms = min_u64(pause_ms, pump_ring(&events->rings[i], pause_ms));
+    events->pause_ms = pause_ms;
+    events->due_ns = clock_now_ns() + pause_ms * NS_PER_MS;
 }
 
 static bool forward_or_drop(void *context, const uint8_t *batch, uint32_t size, uint32_t events)

@@ -9,7 +9,7 @@ struct context_events;
 /* rings is where the context's ring memory starts. Gives NULL if no probe on the GPU has a ring. */
 int events_open(cu_address rings, struct context_events **out, struct error *error);
 
-/* In how many ms events_pump wants to be called: 0 while events flow, a few otherwise, and
+/* In how many ms events_pump wants to be called: 0 in a flood, a few otherwise, and
  * UINT_MAX for NULL. Does not need the context. */
 unsigned events_due_in_ms(const struct context_events *events);
 

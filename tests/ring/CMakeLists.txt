@@ -9,6 +9,7 @@ warpbee_gpu_probes(ring_probes)
 warpbee_test(test_ring_races test_race wb_loader wb_emulated)
 warpbee_test(test_ring_helpers wb_loader wb_emulated)
 add_dependencies(test_ring_races ring_probes)
+add_dependencies(test_ring_helpers ring_probes)
 
 # The GPU cases and the benchmark use these too.
 add_executable(event-reader reader.c)
