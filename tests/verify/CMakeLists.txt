@@ -10,6 +10,7 @@ target_link_libraries(wbee-verify-speed PRIVATE wb_verify)
 
 warpbee_test(test_scalar wb_verify_audit)
 warpbee_test(test_relations wb_verify_audit)
+warpbee_test(test_wild_events wb_verify_audit wb_emulated)
 warpbee_test(test_programs wb_verify)
 
 find_program(PYTHON python3)

@@ -442,7 +442,7 @@ int wild_trial(struct arena *arena, uint64_t seed, struct trial *out, struct err
     const char *text;
 
     if (seed % 5 == 3)
-        return wild_events_trial(arena, seed, out, error);
+        return wild_events_trial(arena, seed, true, out, error);
     if (seed % 10)
         return write_trial(arena, seed, out, error);
     int status = random_trial(arena, seed, out, &text, error);

@@ -10,5 +10,6 @@ int wild_trial(struct arena *arena, uint64_t seed, struct trial *out, struct err
 /* Mostly small numbers and those near a power of two. */
 uint64_t wild_number(uint64_t *state);
 
-/* The same for programs with records, prints and a hash map. */
-int wild_events_trial(struct arena *arena, uint64_t seed, struct trial *out, struct error *error);
+/* The same for programs with records, prints and a hash map. They are safe unless damaged. */
+int wild_events_trial(struct arena *arena, uint64_t seed, bool damaged, struct trial *out,
+                      struct error *error);

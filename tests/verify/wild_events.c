@@ -17,6 +17,8 @@ struct writer {
     uint64_t state;
     char lines[MAX_LINES][LINE_BYTES];
     unsigned count, labels;
+    /* Strings near the end of the globals have no NUL, and cut others that go to the same call. */
+    unsigned string_starts;
 };
 
 static unsigned below(struct writer *writer, unsigned limit)
@@ -63,7 +65,7 @@ static void emit_reserve(struct writer *writer, unsigned reg)
     emit(writer, "ldmap r1, %u\nmov r2, 16", SMALL_RING + below(writer, 2));
     unsigned end = emit_maybe(writer);
 
-    emit(writer, "ldmap r1, %u\nmov r2, %u\nl%u:", LARGE_RING, 12 + below(writer, 20), end);
+    emit(writer, "ldmap r1, %u\nmov r2, %u\nl%u:", LARGE_RING, 13 + below(writer, 20), end);
     emit(writer, "call 131\nmov r%u, r0", reg);
 }
 
@@ -92,7 +94,7 @@ static void emit_string(struct writer *writer, unsigned reg)
     if (reg % 2)
         emit(writer, "ldmapval r9, %u, %u", TEXTS, below(writer, sizeof texts));
     else if (below(writer, 2))
-        emit(writer, "ldmapval r9, %u, %u", GLOBALS, below(writer, 16));
+        emit(writer, "ldmapval r9, %u, %u", GLOBALS, below(writer, writer->string_starts));
     else
         emit(writer, "stxdw [r10-32], r8\nstb [r10-%u], 0\nmov r9, r10\nadd r9, -%u",
              20 + below(writer, 8), 32 - below(writer, 4));
@@ -144,7 +146,8 @@ static void emit_program(struct writer *writer)
         emit_reserve, emit_reserve, emit_fill,   emit_fill,  emit_release,
         emit_swap,    emit_output,  emit_string, emit_print, emit_count};
 
-    emit(writer, "call 511\nmov r8, r0\ncall 502\nor r0, 1\nmul r8, r0\nmul r8, 40503\nrsh r8, 3");
+    emit(writer, "call 511\nmov r8, r0\nmul r8, %u\nadd r8, %u", 1 + below(writer, 1 << 24),
+         below(writer, 1 << 24));
     emit(writer, "mov r6, 0\nmov r7, 0\nldmapval r9, %u, 0", TEXTS);
     for (unsigned left = 2 + below(writer, 9); left; left--) {
         bool is_optional = !below(writer, 3);
@@ -174,15 +177,16 @@ static void damage(struct writer *writer)
         memcpy(source, other, LINE_BYTES);
 }
 
-int wild_events_trial(struct arena *arena, uint64_t seed, struct trial *out, struct error *error)
+int wild_events_trial(struct arena *arena, uint64_t seed, bool damaged, struct trial *out,
+                      struct error *error)
 {
     static const uint8_t globals[16] = "unended\1\2\0\3\4\5\6\7\7";
     const struct map maps[MAX_MAPS] = {
         [GLOBALS] = {"globals", MAP_ARRAY, 4, sizeof globals, 1, .initial = globals},
         [TEXTS] = {"texts", MAP_ARRAY, 4, sizeof texts, 1, .read_only = true, .frozen = true,
                    .initial = (const uint8_t *)texts},
-        [SMALL_RING] = {"small", MAP_GPU_RING, 4, 16, 4, .thread_count = 32},
-        [LARGE_RING] = {"large", MAP_RINGBUF, .max_entries = 4096},
+        [SMALL_RING] = {"small", MAP_GPU_RING, 4, 16, 16, .thread_count = 64},
+        [LARGE_RING] = {"large", MAP_RINGBUF, .max_entries = 1 << 15},
         [TABLE] = {"table", MAP_GPU_HASH, 8, 8, .max_entries = 3}};
     struct writer *writer = arena_alloc(arena, 1, sizeof *writer);
     char *text = arena_alloc(arena, MAX_LINES + 1, LINE_BYTES), *end = text;
@@ -193,8 +197,9 @@ int wild_events_trial(struct arena *arena, uint64_t seed, struct trial *out, str
     if (!writer || !text || !out->maps.maps)
         return error_no_memory(error);
     writer->state = seed;
+    writer->string_starts = damaged ? sizeof globals : 3;
     emit_program(writer);
-    for (unsigned left = below(writer, 4); left; left--)
+    for (unsigned left = damaged ? below(writer, 4) : 0; left; left--)
         damage(writer);
     for (unsigned i = 0; i < writer->count; i++)
         end = stpcpy(stpcpy(end, writer->lines[i]), "\n");
