@@ -118,8 +118,10 @@ static int make_shape(const struct map *map, struct ring_shape *shape, struct er
         max_u64(max_u64(shape->batch_bytes, MIN_SEGMENT_BYTES), needed / MAX_COMMON_SEGMENTS));
     /* Up to a segment is read but not yet released. */
     shape->common_bytes = round_up(needed, shape->segment_bytes) + shape->segment_bytes;
-    /* Whole warps, and an eighth more for the same reason and for uneven filling. */
-    shape_homes(shape, (records * span + records / WARP_LANES * RING_BATCH_HEADER_BYTES) / 8 * 9);
+
+    uint64_t by_whole_warps = records * span + records / WARP_LANES * RING_BATCH_HEADER_BYTES;
+    /* An eighth more, for the same reason and for uneven filling. */
+    shape_homes(shape, max_u64(by_whole_warps, shape->capacity) / 8 * 9);
     place_parts(shape);
     return 0;
 }

@@ -1,7 +1,8 @@
-/* event-reader OBJECT prompt|slow|late COMMAND...
+/* event-reader OBJECT prompt|slow|late|dead COMMAND...
  *
  * Traces a command with the numbered probes, audits every event in the consumer's callback, and
  * prints the sums as JSON. A slow reader naps now and then; a late one waits for the command's end.
+ * A dead one is late, and takes over from one that died.
  */
 #include <inttypes.h>
 #include <libgen.h>
@@ -45,12 +46,18 @@ static void open_trace(struct reader *reader, const char *path)
         probes[plan.probe_count++] =
             (struct splice_probe){loaded->probe.kind, loaded->probe.patterns, loaded->program};
     check(trace_new(&plan, &reader->trace, &error));
-    for (uint32_t i = 0; i < plan.maps->count; i++) {
-        if (map_kind_of(plan.maps->maps[i].type) != KIND_RING)
+}
+
+static void open_consumers(struct reader *reader)
+{
+    const struct map_set *maps = &reader->set.maps;
+
+    for (uint32_t i = 0; i < maps->count; i++) {
+        if (map_kind_of(maps->maps[i].type) != KIND_RING)
             continue;
         reader->audits[i] = calloc(1, sizeof *reader->audits[i]);
         check(reader->audits[i] ? 0 : error_no_memory(&error));
-        check(event_consumer_open(trace_client_of(reader->trace)->queues, plan.maps, i,
+        check(event_consumer_open(trace_client_of(reader->trace)->queues, maps, i,
                                   &reader->consumers[i], &error));
     }
 }
@@ -146,10 +153,21 @@ int main(int argc, char **argv)
     open_trace(&reader, argv[1]);
     reader.slow = !strcmp(argv[2], "slow");
 
+    bool dead = !strcmp(argv[2], "dead"), late = dead || !strcmp(argv[2], "late");
+    if (!dead) {
+        open_consumers(&reader);
+    } else if (!fork()) {
+        open_consumers(&reader);
+        _exit(0);
+    }
+    wait(NULL);
+
     pid_t child = start(&reader, argv + 3);
-    while (!waitpid(child, &status, strcmp(argv[2], "late") ? WNOHANG : 0))
+    while (!waitpid(child, &status, late ? 0 : WNOHANG))
         if (!poll_all(&reader))
             clock_nap();
+    if (dead)
+        open_consumers(&reader);
     reader.slow = false;
     poll_all(&reader);
     print_sums(&reader);

@@ -25,12 +25,14 @@ static uint64_t read_events(const char *size, const char *pace, const char *send
 
     assert_contains(outcome->output, "\"complete\": 1");
     assert_int_equal(outcome->status, 0);
+
+    uint64_t dropped = sum(outcome, "dropped") + sum(outcome, "left_over");
     assert_int_equal(sum(outcome, "sent"), sent);
-    assert_int_equal(sum(outcome, "received") + sum(outcome, "dropped"), sent);
+    assert_int_equal(sum(outcome, "received") + dropped, sent);
     assert_int_equal(sum(outcome, "counted"), sum(outcome, "received"));
     assert_int_equal(sum(outcome, "refused"), sum(outcome, "dropped"));
     assert_int_equal(sum(outcome, "torn") + sum(outcome, "disordered"), 0);
-    return sum(outcome, "dropped");
+    return dropped;
 }
 
 TEST(each_context_of_each_process_is_drained_at_its_end)
@@ -56,12 +58,18 @@ TEST(a_full_ring_counts_its_drops)
     assert_true(read_events("tiny", "prompt", "fixed blocks=4 block=100 count=5", 2000) > 0);
 }
 
+TEST(what_is_left_for_a_dead_consumer_is_counted)
+{
+    assert_int_equal(read_events("small", "dead", "fixed block=100 count=3", 300), 300);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_context_of_each_process_is_drained_at_its_end),
         cmocka_unit_test(a_ring_is_drained_while_the_program_runs),
         cmocka_unit_test(a_full_ring_counts_its_drops),
+        cmocka_unit_test(what_is_left_for_a_dead_consumer_is_counted),
     };
 
     return cmocka_run_group_tests(tests, NULL, outcome_free);

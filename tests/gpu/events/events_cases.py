@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from harness import require
-from trial import Case, Trial
+from trial import Case, Trial, values
 
 Sums = dict[str, int]
 SENDERS = ("fixed", "odd", "mixed", "reserved", "discarding")
+LIVES = "long_capture captured_graph threads device_reset exec immediate_exit children"
 SMALL_RING_EVENTS = (1 << 17) // 24
 
 
@@ -66,6 +67,14 @@ def prints(trial: Trial) -> None:
         require(got == expected * 2, f"thread {thread} printed {got}")
     require(outcome.stderr.count("a word from puts") == 2, "bpf_puts did not print twice")
     require(trial.report().data["dropped"] == 0, "lines were dropped")
+
+
+def one_from_each_thread(trial: Trial) -> None:
+    threads = values(trial.traced_unchanged().stdout, "launched").total()
+    report = trial.report()
+    report.require_all_probed()
+    received = report.total("events")
+    require(received == threads, f"{received} of {threads} came; {report.dropped} were dropped")
 
 
 def cases() -> Iterator[Case]:
@@ -166,3 +175,5 @@ def cases() -> Iterator[Case]:
     )
     command = "event-sender senders.cubin fixed blocks=3 block=50 launches=2"
     yield Case("events/prints", command, "prints.bpf.o", prints)
+    for name in [*LIVES.split(), "divergent_exits", "setmaxnreg"]:
+        yield Case(f"events/{name}", f"runtime {name}", "exit_event.bpf.o", one_from_each_thread)
