@@ -29,7 +29,7 @@ struct context {
     uint64_t snapshot_due_ns[MAX_MAPS];
     struct grace {
         cu_event passed;
-        uint64_t due_ns;
+        uint64_t due_ns, retry_ns;
         bool wanted, running;
     } grace; /* before the nodes that the host deleted from hash maps are used again */
     bool settled, broken;

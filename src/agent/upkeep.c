@@ -10,7 +10,8 @@
 
 enum {
     REST_PER_COPY = 20, /* a large map's snapshots take a twentieth of the time at most */
-    GRACE_POLL_MS = 1,
+    GRACE_POLL_MS = 10,
+    GRACE_RETRY_MS = 30000, /* a release that finds the GPU full holds the thread for seconds */
 };
 
 static _Atomic bool gdrcopy_sought;
@@ -96,11 +97,14 @@ static uint64_t next_snapshot(const struct context *context, uint32_t *map)
 }
 
 /* The event follows all work that the context has now. Recording it would end a stream capture. */
-static void tend_grace(struct context *context)
+static void tend_grace(struct context *context, uint64_t now)
 {
     const struct driver *driver = agent.driver;
     struct grace *grace = &context->grace;
 
+    grace->due_ns = max_u64(now + GRACE_POLL_MS * NS_PER_MS, grace->retry_ns);
+    if (now < grace->retry_ns)
+        return;
     if (grace->wanted && !grace->running && captures_hold_off()) {
         grace->running = driver->context_record_event && replica_mark_deleted(context->replica) &&
                          !driver->context_record_event(context->name.handle, grace->passed);
@@ -109,7 +113,10 @@ static void tend_grace(struct context *context)
     }
     if (grace->running && !driver->event_query(grace->passed)) {
         grace->running = false;
-        grace->wanted |= replica_release_marked(context->replica, NULL) != 0;
+        if (replica_release_marked(context->replica, NULL)) {
+            grace->wanted = true;
+            grace->retry_ns = now + GRACE_RETRY_MS * NS_PER_MS;
+        }
     }
 }
 
@@ -131,10 +138,8 @@ static void tend(struct context *context, enum upkeep_scope scope, bool has_mail
 {
     uint32_t map = 0;
 
-    if (scope == UPKEEP_ALL && (context->grace.wanted || context->grace.running)) {
-        tend_grace(context);
-        context->grace.due_ns = now + GRACE_POLL_MS * NS_PER_MS;
-    }
+    if (scope == UPKEEP_ALL && (context->grace.wanted || context->grace.running))
+        tend_grace(context, now);
     if (has_mail)
         mail_serve(context);
     clocks_tend(context);

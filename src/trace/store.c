@@ -192,6 +192,12 @@ void store_absorb_ended(const struct trace_client *client)
 {
     struct used_slots *slots = malloc(sizeof *slots);
 
+    for (uint32_t i = 0; i < store_slots_used(client); i++) {
+        uint64_t claim = client->shared->slots[i].claim;
+
+        if (shared_claim_state(claim) == SLOT_SETTLED && peer_state(client, claim) == PEER_DEAD)
+            store_bury(client, &client->shared->slots[i], claim);
+    }
     if (slots && !store_list_slots(client, slots, NULL))
         for (uint32_t i = 0; i < slots->count; i++)
             if (shared_claim_state(slots->items[i].claim) == SLOT_ENDED)

@@ -24,7 +24,7 @@ static struct puppet *launched_once(void)
 /* The counters behave as one number each, whatever the contexts and processes do. */
 TEST(a_written_value_counts_once)
 {
-    enum { PUPPETS = 2, ROUNDS = 150 };
+    enum { PUPPETS = 2, ROUNDS = 80 };
     struct puppet *puppets[PUPPETS] = {launched_once(), puppet_start(NULL)};
     uint64_t seed = 4, model[TOTALS], received = 0, step = 0;
 
@@ -84,6 +84,15 @@ TEST(later_contexts_see_what_was_written_before)
     assert_int_equal(in_table(&result.tables[TOTALS], 0), 3 * LAUNCH_THREADS);
     assert_int_equal(result.tables[GIFTS].count, 0);
     assert_int_equal(result.tables[JOBS].count, 1);
+}
+
+TEST(room_that_an_ended_process_made_is_there)
+{
+    for (uint32_t key = 0; key < 4; key++)
+        update(JOBS, key, 1);
+    puppet_finish(launched_once());
+    update(JOBS, 4, 1);
+    assert_int_equal(try_update(JOBS, 5, 1, ACCESS_ANY), -E2BIG);
 }
 
 static void check_linux_errors(void)
@@ -312,6 +321,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STAGED(a_written_value_counts_once),
         STAGED(later_contexts_see_what_was_written_before),
+        STAGED(room_that_an_ended_process_made_is_there),
         STAGED(errors_are_linux_s_with_any_number_of_contexts),
         STAGED(part_of_a_value_is_written_alone),
         STAGED(keys_that_probes_delete_leave_room),

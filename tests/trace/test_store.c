@@ -1,5 +1,8 @@
 /* Tables, and hash maps in the store and in host memory, with the test in the agents' place. */
+#include <linux/bpf.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "abi/hash.h"
 #include "support/status.h"
@@ -180,6 +183,66 @@ static void scribbles_stay_harmless(void **state)
     assert_true(succeeded > 0);
 }
 
+static struct trace_access *open_linux_array(uint32_t id, struct trace **owner)
+{
+    struct map map = {"shared", MAP_GPU_KERNEL_ARRAY, 4, 8, 1000, .linux_id = id};
+    struct map_set one = {&map, .count = 1};
+    struct trace_access *opened;
+
+    assert_ok(map_set_lay_out(&one, &error), &error);
+    assert_ok(trace_new(&(struct trace_plan){.maps = &one}, owner, &error), &error);
+    assert_ok(trace_access_open(trace_locator(*owner), &opened, &error), &error);
+    return opened;
+}
+
+static void a_linux_array_that_cannot_be_opened_is_an_error(void **state)
+{
+    struct trace *owner;
+    struct trace_access *opened = open_linux_array(INT32_MAX, &owner);
+    uint64_t value;
+
+    (void)state;
+    assert_fails(trace_access_lookup(opened, 0, &(uint32_t){0}, &value, &error), &error,
+                 "cannot open Linux's array behind map 'shared'");
+    trace_access_close(opened);
+    trace_free(owner);
+}
+
+static void linux_sees_what_is_written_to_its_array(void **state)
+{
+    static union bpf_attr create = {.map_type = BPF_MAP_TYPE_ARRAY,
+                                    .key_size = 4,
+                                    .value_size = 8,
+                                    .max_entries = 1000,
+                                    .map_flags = BPF_F_MMAPABLE},
+                          describe, look_up;
+    static struct bpf_map_info info;
+    struct trace *owner;
+    uint64_t value = 0;
+    uint32_t key = 999;
+    int fd = (int)syscall(SYS_bpf, BPF_MAP_CREATE, &create, sizeof create);
+
+    (void)state;
+    if (fd < 0)
+        skip();
+    describe.info.bpf_fd = look_up.map_fd = fd;
+    describe.info.info_len = sizeof info;
+    describe.info.info = (uintptr_t)&info;
+    assert_int_equal(syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &describe, sizeof describe), 0);
+    struct trace_access *opened = open_linux_array(info.id, &owner);
+    int status = trace_access_update(opened, 0, &key, &(uint64_t){42}, ACCESS_ANY, &error);
+
+    look_up.key = (uintptr_t)&key;
+    look_up.value = (uintptr_t)&value;
+    assert_int_equal(syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &look_up, sizeof look_up), 0);
+    trace_access_close(opened);
+    trace_free(owner);
+    close(fd);
+    if (status == -EPERM)
+        skip();
+    assert_int_equal(value, 42);
+}
+
 #define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -188,6 +251,8 @@ int main(void)
         STORE_TEST(without_a_context_a_hash_map_is_as_in_linux),
         STORE_TEST(contexts_together_may_hold_more_keys_than_the_store),
         STORE_TEST(scribbles_stay_harmless),
+        STORE_TEST(a_linux_array_that_cannot_be_opened_is_an_error),
+        STORE_TEST(linux_sees_what_is_written_to_its_array),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
