@@ -109,8 +109,8 @@ int thread_call_map(struct thread *thread, uint64_t id, uint64_t *result, struct
     if (!status && id != HELPER_MAP_LOOKUP && (map->read_only || map->frozen))
         status = error_set(error, EFAULT, "map '%s' is read-only", map->name);
     if (!status && id == HELPER_MAP_UPDATE)
-        status = thread_memory(thread, registers[3], map->value_size, EBPF_READ, &operation.value,
-                               error);
+        status = thread_memory(thread, registers[3], map->value_size, READ_WITH_PADDING,
+                               &operation.value, error);
     if (!status)
         *result =
             is_hash ? operate_on_hash(thread, &operation) : operate_on_array(thread, &operation);

@@ -5,6 +5,7 @@
 #include "loader/cells.h"
 #include "loader/loader.h"
 #include "loader/map_rules.h"
+#include "loader/padding.h"
 #include "loader/remainder.h"
 
 int probe_set_add_map(struct probe_set *set, const struct map *map, struct map_view view,
@@ -70,12 +71,33 @@ static int check_sharing(struct probe_set *set, const struct verify_options *opt
     return status;
 }
 
+/* Only values that fit on the stack matter. */
+static bool find_paddings(struct probe_set *set, const bool **paddings)
+{
+    for (uint32_t i = 0; i < set->maps.count; i++) {
+        const struct value_type *type = set->views[i].value;
+
+        if (!type || type->size != set->maps.maps[i].value_size || type->size > EBPF_FRAME_BYTES)
+            continue;
+        paddings[i] = padding_of(&set->arena, type);
+        if (!paddings[i])
+            return false;
+    }
+    return true;
+}
+
 int probe_set_verify(struct probe_set *set, const struct verify_options *options,
                      struct error *error)
 {
+    const bool *paddings[MAX_MAPS] = {0};
+    struct verify_options typed = *options;
+
+    typed.paddings = paddings;
+    if (!find_paddings(set, paddings))
+        return error_no_memory(error);
     vec_for_each (loaded, &set->probes) {
         int status =
-            verify_probe(&set->arena, &loaded->probe, &set->maps, options, &loaded->verdict, error);
+            verify_probe(&set->arena, &loaded->probe, &set->maps, &typed, &loaded->verdict, error);
 
         if (status)
             return blame_probe(loaded, status, error);

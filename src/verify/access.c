@@ -68,6 +68,9 @@ static int require_written(const struct state *state, const struct access *acces
     for (uint64_t at = first; at <= last; at += max_u64(step, size)) {
         uint32_t missing = stack_first_unwritten(&state->stack, at, size);
 
+        while (access->padding && size == access->size && missing < at + size &&
+               access->padding[missing - at])
+            missing = stack_first_unwritten(&state->stack, missing + 1, at + size - missing - 1);
         if (missing < at + size)
             return refuse(fault, "memory",
                           "give the variable a value on every path; clear a struct and its "

@@ -53,6 +53,16 @@ static int require_map_argument(const struct check *check, unsigned index)
     return 0;
 }
 
+static const bool *padding_of_argument(const struct check *check, unsigned index)
+{
+    const bool *const *paddings = check->machine->options->paddings;
+    uint64_t maps = check->operation->maps;
+
+    return paddings && check->operation->helper->args[index] == ARG_VALUE && is_power_of_two(maps)
+               ? paddings[trailing_zeros(maps)]
+               : NULL;
+}
+
 /* Faults in a buffer are "memory"; an argument that is no buffer at all is "helper". */
 static int require_buffer(const struct check *check, unsigned index, uint64_t size)
 {
@@ -63,7 +73,8 @@ static int require_buffer(const struct check *check, unsigned index, uint64_t si
     *access = (struct access){
         register_of(check, index + 1), size,
         .writes = helper->args[index] == ARG_OUT_U64 || helper->args[index] == ARG_OUT_BYTES,
-        .may_be_unwritten = helper->args[index] == ARG_BYTES && !helper->prints};
+        .may_be_unwritten = helper->args[index] == ARG_BYTES && !helper->prints,
+        .padding = padding_of_argument(check, index)};
     if (!size || !access_require(check->machine, check->state, access, "", check->fault))
         return 0;
     snprintf(what, sizeof what, "argument %u of %s", index + 1, helper->name);

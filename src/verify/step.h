@@ -34,6 +34,7 @@ struct access {
     uint8_t alignment;
     bool writes;
     bool may_be_unwritten; /* an event's bytes, which decide nothing in the probe */
+    const bool *padding;   /* or NULL: the bytes that may be unwritten anyway */
 };
 
 /* Text in memory, which ends at a NUL or after size bytes. */

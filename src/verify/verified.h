@@ -16,8 +16,9 @@
 #define STEP_NONE UINT32_MAX
 
 /* Where the memory behind a pointer operand may be. The instruction's offset is included.
- * Of the stack, only an event that is sent may cover bytes that were never written.
- * A pointer into a reserved record has only rings in maps, and is never anything else. */
+ * Of the stack, only an event that is sent and the value of an update may cover bytes that were
+ * never written. A pointer into a reserved record has only rings in maps, and is never anything
+ * else. */
 struct pointer_facts {
     uint64_t maps;       /* the maps whose values it may point into */
     bool stack, context; /* a context pointer is never anything else */

@@ -13,6 +13,9 @@ struct verify_options {
     bool no_repair;      /* no add is combined or sent to a copy */
     uint64_t budget;     /* the most instructions that a thread may run; 0 for no limit */
     uint32_t max_visits; /* to give up before VERIFY_MAX_VISITS; 0 for that */
+    /* By map, the bytes of a value that an update may leave unwritten. It or its items may be NULL.
+     */
+    const bool *const *paddings;
 };
 
 enum finding_severity { FINDING_ERROR, FINDING_WARNING, FINDING_REPAIRED };

@@ -110,13 +110,12 @@ int plain_increments(void)
 SEC("kretprobe/add")
 int events_with_padding(struct pt_regs *context)
 {
-    struct padded event, cleared;
+    struct padded event;
 
     event.tag = 1;
     thread(&event.place[0], &event.place[1], &event.place[2]);
     bpf_perf_event_output(context, &perf, BPF_F_CURRENT_CPU, &event, sizeof event);
-    __builtin_memset(&cleared, 0, sizeof cleared);
-    bpf_map_update_elem(&places, &event.place[0], &cleared, BPF_ANY);
+    bpf_map_update_elem(&places, &event.place[0], &event, BPF_ANY);
     return bpf_perf_event_output(NULL, &ring, 0, &event, sizeof event);
 }
 

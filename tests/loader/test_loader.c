@@ -213,6 +213,8 @@ static void probes_written_for_bpftime_load(void **state)
         if (!loaded->verdict.accepted)
             fail_msg("%s: %s", loaded->probe.name,
                      loaded->verdict.findings[loaded->verdict.finding_count - 1].text);
+    if (probe_set_compile(&set, &(struct ir_options){0}, &error))
+        fail_msg("%s", error.text);
     probe_set_free(&set);
 }
 

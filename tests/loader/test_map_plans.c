@@ -187,6 +187,22 @@ static void atomics_from_both_sides_are_found(void **state)
     assert_false(probe_set_accepted(&set));
 }
 
+static void only_a_values_padding_may_stay_unwritten(void **state)
+{
+    (void)state;
+    verify(PROBE_H "struct gaps { u8 first; u64 middle; u16 last; };\n"
+                   "WBEE_HASH(values, u32, struct gaps, 1); WBEE_HASH(keys, struct gaps, u32, 1);\n"
+                   "#define P(name, rest, ...) SEC(\"gpu/exit/*\") int name(void) { u32 n = 0; "
+                   "struct gaps g; g.first = 1; g.middle = 2; rest; "
+                   "return bpf_map_update_elem(__VA_ARGS__, 0); }\n"
+                   "P(whole, g.last = 3, &values, &n, &g) P(partial, , &values, &n, &g)\n"
+                   "P(as_key, g.last = 3, &keys, &g, &n)",
+           false);
+    assert_string_equal(warning_of("whole"), "none");
+    assert_contains(warning_of("partial"), "argument 3 of bpf_map_update_elem reads the stack");
+    assert_contains(warning_of("as_key"), "argument 2 of bpf_map_update_elem reads the stack");
+}
+
 static const struct verified_format *format_of(size_t probe)
 {
     const struct verified_program *program = &set.probes.items[probe].verdict.program;
@@ -246,6 +262,7 @@ int main(void)
         cmocka_unit_test_teardown(rings_get_their_types_and_sizes, free_set),
         cmocka_unit_test_teardown(counters_get_copies_where_they_can, free_set),
         cmocka_unit_test_teardown(atomics_from_both_sides_are_found, free_set),
+        cmocka_unit_test_teardown(only_a_values_padding_may_stay_unwritten, free_set),
         cmocka_unit_test_teardown(printk_takes_up_to_twelve_values, free_set),
         cmocka_unit_test(the_header_agrees_on_the_hosts_contexts),
     };
