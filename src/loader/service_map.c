@@ -1,4 +1,5 @@
 /* The commands on maps: they check the request, and the map's store does the rest. */
+#include <bpf/btf.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -39,6 +40,27 @@ void service_free_map(struct served_map *map)
         munmap(map->entries.values, block_bytes(map));
 }
 
+/* The attributes hold only the first 15 characters. They serve if several variables begin so. */
+static void name_map(struct served_map *map, const union bpf_attr *attr)
+{
+    char *name = memcpy(map->definition.name, attr->map_name, BPF_OBJ_NAME_LEN - 1);
+    uint32_t count = map->btf && name[BPF_OBJ_NAME_LEN - 2] ? btf__type_cnt(map->btf) : 0;
+    const char *whole = NULL;
+
+    for (uint32_t id = 1; id < count; id++) {
+        const struct btf_type *type = btf__type_by_id(map->btf, id);
+        const char *text = btf_is_var(type) ? btf__name_by_offset(map->btf, type->name_off) : NULL;
+
+        if (!text || strncmp(text, name, BPF_OBJ_NAME_LEN - 1) != 0)
+            continue;
+        if (whole)
+            return;
+        whole = text;
+    }
+    if (whole)
+        snprintf(name, sizeof map->definition.name, "%s", whole);
+}
+
 int service_create_map(struct bpf_service *service, const union bpf_attr *attr, struct error *error)
 {
     struct served_map draft = {
@@ -55,7 +77,7 @@ int service_create_map(struct bpf_service *service, const union bpf_attr *attr, 
         .store = &map_store_local,
     };
 
-    memcpy(draft.definition.name, attr->map_name, BPF_OBJ_NAME_LEN);
+    name_map(&draft, attr);
     int status = map_rules_apply(&draft.definition, error);
 
     if (status)
@@ -114,7 +136,7 @@ int service_access_key(struct served_map *map, int command, const union bpf_attr
         return status ? status : map->store->remove(map, key, &one, error);
     default:
         map->frozen = true;
-        map->definition.frozen = map->definition.read_only;
+        map->definition.frozen = map->definition.read_only && kind_of(map) == KIND_ARRAY;
         return 0;
     }
 }

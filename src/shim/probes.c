@@ -29,7 +29,7 @@ static int place_map(struct served_set *out, struct served_map *served, struct e
     if (!view.key || !view.value)
         return error_no_memory(error);
     snprintf(map.name, sizeof map.name, "%s", view.name);
-    map.initial = map.frozen && map_kind_of(map.type) == KIND_ARRAY ? served->entries.values : NULL;
+    map.initial = map.frozen ? served->entries.values : NULL;
     int status = probe_set_add_map(set, &map, view, error);
 
     if (!status)

@@ -119,37 +119,19 @@ void publish_note_change(const struct served_program *program, bool is_attached)
                  program->name);
 }
 
-static void fill_report(struct report *report, bool *saw_nothing)
+bool publish_has_commands(void)
 {
-    const struct probe_set *set = &current->probes.set;
-    struct trace_result result;
-    struct error error;
-
-    if (trace_collect(current->trace, &report->arena, &result, &error)) {
-        report_add_note(report, "%s", error.text);
-        return;
-    }
-    report_name_maps(report, &set->maps, set->views);
-    report_add_trace(report, trace_client_of(current->trace), set->views, &result);
-    if (!result.kernel_count && result.used_cuda && current->attachment.plan.probe_count)
-        report_add_note(report, "no kernel was launched, so nothing was probed");
-    if (!result.complete && !current->running)
-        report_add_note(report, "incomplete: the last values of some process are missing");
-    *saw_nothing = !result.kernel_count && !result.used_cuda && !result.note_count;
+    return current && current->running;
 }
 
-char *publish_report(bool *saw_nothing)
+int publish_gather(struct report *report, struct trace_result *result, struct error *error)
 {
-    struct report report = {0};
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
+    const struct probe_set *set = &current->probes.set;
+    int status = trace_collect(current->trace, &report->arena, result, error);
 
-    if (!stream)
-        return NULL;
-    fill_report(&report, saw_nothing);
-    report_print_summary(stream, &report);
-    report_free(&report);
-    fclose(stream);
-    return text;
+    if (status)
+        return status;
+    report_name_maps(report, &set->maps, set->views);
+    report_add_trace(report, trace_client_of(current->trace), set->views, result);
+    return report->out_of_memory ? error_no_memory(error) : 0;
 }

@@ -9,6 +9,7 @@
 #include "shim/attach.h"
 #include "shim/meeting.h"
 #include "shim/mirror.h"
+#include "shim/news.h"
 #include "shim/publish.h"
 #include "shim/rings.h"
 
@@ -54,22 +55,11 @@ static void begin_command(struct client *client)
         return;
     }
     client->state = CLIENT_RUNNING;
+    news_begin();
     mirrors_exchange();
     reply.failed = false;
     snprintf(reply.text, sizeof reply.text, "%s", locator);
     meeting_send_reply(client->socket, &reply);
-}
-
-/* Leaves the report in the reply too, as whole lines. */
-static void report(void)
-{
-    char *text = publish_report(&reply.saw_nothing);
-    const char *shown = text ? text : "warpbee: out of memory for the report\n";
-    const char *end = memrchr(shown, '\n', strnlen(shown, sizeof reply.text - 1));
-
-    fputs(shown, stderr);
-    snprintf(reply.text, sizeof reply.text, "%.*s", end ? (int)(end + 1 - shown) : 0, shown);
-    free(text);
 }
 
 /* By the time that `warpbee start` returns, the loader sees all that the command did. */
@@ -78,7 +68,7 @@ static void end_command(struct client *client)
     publish_end();
     mirrors_exchange();
     rings_pump();
-    report();
+    news_conclude(&reply);
     reply.failed = false;
     if (file_ids_equal(client->stderr_id, file_id_of(STDERR_FILENO)))
         *reply.text = '\0';
@@ -142,6 +132,7 @@ static int serve_once(void)
         is_awaited |= client->state == CLIENT_WAITING;
     }
     mirrors_tend();
+    news_tend();
     if (rings_pump())
         return BUSY_NAP_MS;
     return is_awaited || publish_is_active() ? NAP_MS : IDLE_NAP_MS;
@@ -215,10 +206,6 @@ int server_start(struct error *error)
 void server_finish(void)
 {
     rings_pump();
-    for (const struct client *client = clients; client < clients + MAX_CLIENTS; client++) {
-        if (client->state == CLIENT_RUNNING) {
-            report();
-            return;
-        }
-    }
+    if (publish_has_commands())
+        news_conclude(&reply);
 }

@@ -3,7 +3,6 @@
 #include <bpf/btf.h>
 #include <inttypes.h>
 
-#include "abi/host_call.h"
 #include "shim/symbol.h"
 
 enum { TARGET_MAX_BYTES = 64 << 10, FIRST_GPU_HELPER = 500 };
@@ -77,26 +76,24 @@ bool target_is_linux_function(const struct target *target, const struct served_p
 
 /* libbpf passes on a section's name only up to the first character that Linux's names lack, such
  * as a list's comma. The whole is among the object's strings. */
-static int restore_section(const struct served_program *program, const char **section,
-                           struct error *error)
+static const char *restore_section(const struct served_program *program, const char *section)
 {
     const char *text, *found = NULL;
-    size_t length = strlen(*section);
+    size_t length = strlen(section);
 
     for (uint32_t at = 0; program->btf && (text = btf__str_by_offset(program->btf, at));
          at += strlen(text) + 1) {
-        if (strncmp(text, *section, length) != 0 ||
-            (text[length] && !strchr(",*?[$", text[length])))
+        if (strncmp(text, section, length) != 0 || (text[length] && !strchr(",*?[$", text[length])))
             continue;
-        if (found && strcmp(found, text) != 0)
-            return error_set(error, EINVAL,
-                             "%s: libbpf cuts the sections '%.150s' and '%.150s' to the same name; "
-                             "begin them with different kernels",
-                             program->name, found, text);
+        if (found && strcmp(found, text) != 0) {
+            shim_say("%s attaches to the first name only: libbpf cuts the sections '%.200s' and "
+                     "'%.200s' to the same name; begin them with different kernels",
+                     program->name, found, text);
+            return section;
+        }
         found = text;
     }
-    *section = found ? found : *section;
-    return 0;
+    return found ? found : section;
 }
 
 int target_name_section(const struct target *target, const struct served_program *program,
@@ -110,5 +107,7 @@ int target_name_section(const struct target *target, const struct served_program
                         target->on_return ? "ret" : "", target->name);
     if (!*out)
         return error_no_memory(error);
-    return target->kind == EVENT_KPROBE ? restore_section(program, out, error) : 0;
+    if (target->kind == EVENT_KPROBE)
+        *out = restore_section(program, *out);
+    return 0;
 }

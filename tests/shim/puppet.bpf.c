@@ -22,7 +22,7 @@ MAP(by_thread, 1502, 2);
 MAP(gpu_array, 1503, 4);
 MAP(with_linux, 1504, 4);
 MAP(host_by_thread, 1512, 2);
-MAP(host_array, 1513, 4);
+MAP(pinned_host_array, 1513, 4);
 MAP(gpu_ring, 1527, 1024);
 MAP(calls, 2, 1);
 
@@ -81,6 +81,8 @@ PROGRAM(cuda__listed, "kprobe/plain_add," KERNEL, count(&named, 1000))
 PROGRAM(cuda__long_named, "kretprobe/" TEXT_OF(LONG_NAME), count(&named, 1000000))
 PROGRAM(cuda__misspelt, "kprobe/_Z10vector_adPKfS0_Pfj", count(&named, 1))
 PROGRAM(cuda__schedule, "kprobe/schedule", count(&named, 1))
+PROGRAM(cuda__twin, "kretprobe/plain_add,one", count(&named, 1))
+PROGRAM(cuda__other_twin, "kretprobe/plain_add,other", count(&named, 1))
 PROGRAM(cuda__shared, "kprobe/" KERNEL, add(&with_linux, 0, 1))
 PROGRAM(cuda__direct, "kprobe/__directly_run", count(&total, 1))
 PROGRAM(cuda__memory, "kprobe/__memcapture", count(&total, 1))
@@ -97,7 +99,7 @@ int cuda__maps(void *context)
 
     bpf_map_update_elem(&gpu_hash, &fresh, &zero, BPF_NOEXIST);
     return add(&gpu_hash, fresh, 1) + add(&hash, 1, 1) + add(&array, 1, 1) + add(&gpu_array, 1, 1) +
-           add(&host_array, 1, 1) + add(&by_thread, 1, 1) + add(&host_by_thread, 1, 1);
+           add(&pinned_host_array, 1, 1) + add(&by_thread, 1, 1) + add(&host_by_thread, 1, 1);
 }
 
 SEC("kprobe/" KERNEL)

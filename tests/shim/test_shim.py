@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "scripts/lib"), str(ROOT / "tests/gpu/bpftime")]
 
 import loader_stories  # noqa: E402
-from stage import Stage  # noqa: E402
+from stage import Stage, wait_until  # noqa: E402
 
 from harness import Build  # noqa: E402
 
@@ -70,7 +70,8 @@ class Attaching(StageCase):
             loader.expect(f"attach {line}", -code)
             loader.require_said(cause)
         self.assertRegex(loader.stderr(), r"puppet.bpf.c:\d+: error: ")
-        loader.attach("cuda__direct", "cuda__racy")
+        loader.attach("cuda__direct", "cuda__racy", "cuda__twin")
+        loader.require_said("cuda__twin attaches to the first name only")
         loader.require_said("cuda__direct attaches to no kernel", ": warning: ")
         loader.expect("describe cuda__racy", 1)
 
@@ -155,13 +156,14 @@ class Starting(StageCase):
         command.process.terminate()
         command.finish(128 + signal.SIGTERM)
 
-    def test_an_ending_loader_reports_on_a_running_command(self):
+    def test_trouble_is_told_while_the_command_runs(self):
         self.stage.environment["STANDIN_FAULT"] = "refuse"
         loader = self.stage.load()
         loader.attach("cuda__globals")
         self.stage.start().launch(1)
+        wait_until(lambda: "not probed" in loader.stderr(), "the loader said nothing")
         loader.finish()
-        loader.require_said("not probed", "vector_add")
+        self.assertEqual(loader.stderr().count("not probed: vector_add"), 2, loader.stderr())
 
     def test_the_maps_are_private_and_reachable_by_name(self):
         loader = self.stage.load()
@@ -170,7 +172,9 @@ class Starting(StageCase):
         files = Path(f"/proc/{loader.process.pid}/fd").iterdir()
         modes = {file.stat().st_mode & 0o777 for file in files if "memfd" in str(file.readlink())}
         self.assertEqual(modes, {0o600})
-        reader = self.stage.run("map", "lookup", "--pid", str(loader.process.pid), "array", "1")
+        reader = self.stage.run(
+            "map", "lookup", "--pid", str(loader.process.pid), "pinned_host_array", "1"
+        )
         self.assertIn("50", reader.receive())
 
 

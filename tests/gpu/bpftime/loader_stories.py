@@ -9,7 +9,7 @@ from stage import BLOCK_THREADS, KERNEL, Puppet, Stage, wait_until
 
 from harness import require
 
-ARRAYS = ("array", "gpu_array", "host_array")
+ARRAYS = ("array", "gpu_array", "pinned_host_array")
 PER_THREAD = ("by_thread", "host_by_thread")
 
 
@@ -169,7 +169,7 @@ def changes_reach_the_next_command(stage: Stage) -> None:
     stage.launch_once(4)
     loader.expect("global total", 100)
     loader.expect("global named", 200)
-    for lookup in ("gpu_hash 7", "array 1", "host_array 1", "by_thread 1"):
+    for lookup in ("gpu_hash 7", "array 1", "pinned_host_array 1", "by_thread 1"):
         loader.expect(f"lookup {lookup}", 300)
 
 
