@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from bench.record import Record
-from harness import require
+from harness import Command, require
 
 LEAST_RATE = 50e6
 THREADS = 1 << 20
@@ -17,7 +17,7 @@ TRIALS = {
 
 def read_events(record: Record, probe: str, count: int, settings: str) -> dict[str, Any]:
     file = record.build.gpu_file
-    sender = [file("event-sender"), file("senders.cubin"), "fixed"]
+    sender: Command = [file("event-sender"), file("senders.cubin"), "fixed"]
     shape = f"blocks={THREADS // 256} block=256 count={count} {settings}".split()
     outcome = record.run([file("event-reader"), file(probe), "prompt", *sender, *shape])
     outcome.require_success()

@@ -10,7 +10,7 @@ struct event {
 WBEE_RING(events, struct event, 1u << 31);
 
 SEC("gpu/exit/*")
-int send(void *context)
+int send(void)
 {
     __u64 block, thread, y, z;
 

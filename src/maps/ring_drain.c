@@ -268,7 +268,7 @@ int64_t ring_drain_records(struct ring_drain *drain, ring_record_taker *take, vo
                            struct error *error)
 {
     struct record_taking taking = {drain, take, .context = context};
-    uint64_t goals[RING_MAX_SHARDS];
+    uint64_t goals[RING_MAX_SHARDS] = {0};
     int batches = ring_drain_batches(drain, take_records, &taking, error);
 
     for (uint32_t i = 0; i < drain->shard_count; i++)

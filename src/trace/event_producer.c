@@ -67,9 +67,10 @@ static bool has_lane(struct event_producer *producer)
 {
     if (producer->lane || clock_now_ns() < producer->next_claim_ns)
         return producer->lane;
-    for (uint32_t i = 0, count = producer->queue.lane_count; i < 2 * count; i++)
-        if (claim(producer, i % count, i < count))
-            return true;
+    for (unsigned pass = 0; pass < 2; pass++)
+        for (uint32_t i = 0; i < producer->queue.lane_count; i++)
+            if (claim(producer, i, pass == 0))
+                return true;
     producer->next_claim_ns = clock_now_ns() + CLAIM_PAUSE_NS;
     return false;
 }

@@ -55,28 +55,28 @@ INLINE void note(struct tally *mine, int refused)
     mine->refused += refused;
 }
 
-#define SENDER(name)                                                                          \
-    INLINE void name##_once(void *context, __u32 thread, __u32 sequence, struct tally *mine); \
-    SEC("gpu/entry/" #name "*")                                                               \
-    int name(void *context)                                                                   \
-    {                                                                                         \
-        __u64 block, size, inside, y, z;                                                      \
-        __u32 count = bpf_get_kernel_arg(0, 0), first = bpf_get_kernel_arg(2, 0), key = 0;    \
-        struct tally mine = {0, 0}, *all = bpf_map_lookup_elem(&tally, &key);                 \
-                                                                                              \
-        bpf_get_block_idx(&block, &y, &z);                                                    \
-        bpf_get_block_dim(&size, &y, &z);                                                     \
-        bpf_get_thread_idx(&inside, &y, &z);                                                  \
-        __u32 thread = bpf_get_kernel_arg(1, 0) + block * size + inside;                      \
-        _Pragma("nounroll") for (__u32 i = 0; i < MAX_EVENTS && i < count; i++)               \
-            name##_once(context, thread, first + i, &mine);                                   \
-        if (all) {                                                                            \
-            __sync_fetch_and_add(&all->sent, mine.sent);                                      \
-            __sync_fetch_and_add(&all->refused, mine.refused);                                \
-        }                                                                                     \
-        return 0;                                                                             \
-    }                                                                                         \
-    INLINE void name##_once(void *context, __u32 thread, __u32 sequence, struct tally *mine)
+#define SENDER(name)                                                                       \
+    INLINE void name##_once(__u32 thread, __u32 sequence, struct tally *mine);             \
+    SEC("gpu/entry/" #name "*")                                                            \
+    int name(void)                                                                         \
+    {                                                                                      \
+        __u64 block, size, inside, y, z;                                                   \
+        __u32 count = bpf_get_kernel_arg(0, 0), first = bpf_get_kernel_arg(2, 0), key = 0; \
+        struct tally mine = {0, 0}, *all = bpf_map_lookup_elem(&tally, &key);              \
+                                                                                           \
+        bpf_get_block_idx(&block, &y, &z);                                                 \
+        bpf_get_block_dim(&size, &y, &z);                                                  \
+        bpf_get_thread_idx(&inside, &y, &z);                                               \
+        __u32 thread = bpf_get_kernel_arg(1, 0) + block * size + inside;                   \
+        _Pragma("nounroll") for (__u32 i = 0; i < MAX_EVENTS && i < count; i++)            \
+            name##_once(thread, first + i, &mine);                                         \
+        if (all) {                                                                         \
+            __sync_fetch_and_add(&all->sent, mine.sent);                                   \
+            __sync_fetch_and_add(&all->refused, mine.refused);                             \
+        }                                                                                  \
+        return 0;                                                                          \
+    }                                                                                      \
+    INLINE void name##_once(__u32 thread, __u32 sequence, struct tally *mine)
 
 SENDER(fixed)
 {
@@ -91,7 +91,7 @@ SENDER(odd)
     struct numbered event;
 
     fill(&event, thread, sequence, ODD_SIZE, ODD_SIZE);
-    note(mine, bpf_perf_event_output(context, &odd_ring, 0, &event, ODD_SIZE) < 0);
+    note(mine, bpf_perf_event_output(0, &odd_ring, 0, &event, ODD_SIZE) < 0);
 }
 
 /* Sizes differ from lane to lane, and some lanes send nothing. */

@@ -176,7 +176,7 @@ static void one_sm_can_use_the_declared_capacity(void **state)
         open_trial(&trial, set, "fixed");
         for (unsigned lap = 0; lap < 3; lap++) {
             for (uint32_t left = trial.ring->max_entries / (8 + 16); left;) {
-                uint32_t threads = min_u64(block, left), each = min_u64(events, left / threads);
+                uint32_t threads = left < block ? 1 : block, each = min_u64(events, left / threads);
                 uint32_t blocks = min_u64(8, left / threads / each);
 
                 race(&trial, blocks, threads, each, true);
@@ -185,6 +185,26 @@ static void one_sm_can_use_the_declared_capacity(void **state)
             check(ring_drain_records(trial.drain, take, &trial, &error));
         }
         assert_int_equal(finish_trial(&trial), 0);
+    }
+}
+
+/* The races keep stores in order, so they would not miss it. */
+static void a_fence_comes_between_a_record_and_its_commit(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < ARRAY_COUNT(senders); i++) {
+        const struct ir_program *program = &loaded_probe(&small, senders[i])->program;
+        enum ir_op last = IR_MOV, before_last_adds = IR_MOV;
+
+        for (uint32_t at = 0; at < program->insn_count; at++) {
+            const struct ir_insn *insn = &program->insns[at];
+
+            if (insn->op == IR_FENCE || (insn->op == IR_STORE && insn->space == IR_RINGS))
+                last = insn->op;
+            if (insn->op == IR_ATOMIC && insn->space == IR_RINGS)
+                before_last_adds = last;
+        }
+        assert_int_equal(before_last_adds, IR_FENCE);
     }
 }
 
@@ -233,6 +253,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_event_is_whole_and_in_order_or_counted),
         cmocka_unit_test(one_sm_can_use_the_declared_capacity),
+        cmocka_unit_test(a_fence_comes_between_a_record_and_its_commit),
         cmocka_unit_test(machine_code_sends_and_drops_exactly),
     };
     int failed = cmocka_run_group_tests(tests, load, NULL);

@@ -17,7 +17,7 @@ RING(perf, BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0);
 char digits[1001] = HUNDRED HUNDRED HUNDRED HUNDRED HUNDRED HUNDRED HUNDRED HUNDRED HUNDRED HUNDRED;
 static const char names[3][6] = {"zero", "one", "two"};
 
-#define PROBE(name) SEC("gpu/entry/*") int name(void *context)
+#define PROBE(name) SEC("gpu/entry/*") int name(void)
 #define LANE ((__u32)bpf_get_lane_id())
 
 PROBE(sizes_from_a_map)
@@ -28,8 +28,8 @@ PROBE(sizes_from_a_map)
 
 PROBE(large_and_empty)
 {
-    bpf_perf_event_output(context, &perf, 0, digits + 3, 700);
-    bpf_perf_event_output(context, &perf, 0, digits, 0);
+    bpf_perf_event_output(0, &perf, 0, digits + 3, 700);
+    bpf_perf_event_output(0, &perf, 0, digits, 0);
     return 0;
 }
 
