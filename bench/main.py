@@ -12,6 +12,7 @@ from bench import (
     compiler,
     coverage,
     event_rate,
+    hash_totals,
     hazards,
     latency,
     lookup_cost,
@@ -32,6 +33,7 @@ TIMED: dict[str, Part] = {
     "bpftime": bpftime_rows.measure,
     "lookup": lookup_cost.measure,
     "latency": latency.measure,
+    "hash": hash_totals.measure,
     "hazards": hazards.measure,
     "step": step_cost.measure,
 }

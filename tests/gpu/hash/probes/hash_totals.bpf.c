@@ -4,6 +4,9 @@
 #ifndef KEYS
 #define KEYS 4099
 #endif
+#ifndef POT_STRIDE
+#define POT_STRIDE 1
+#endif
 
 struct sums {
     __u64 threads, numbers;
@@ -64,7 +67,7 @@ SEC("gpu/exit/*")
 int churn(void)
 {
     __u32 thread = thread_number();
-    __u64 key = colliding_key(thread, KEYS);
+    __u64 key = (__u32)(colliding_key(thread, KEYS) * POT_STRIDE);
     struct pot empty = {.key = key};
     long status = bpf_map_update_elem(&pots, &key, &empty, BPF_NOEXIST);
 
