@@ -94,7 +94,7 @@ static void a_query_counts_bytes_with_their_headers(void **state)
 {
     (void)state;
     EXPECT("left:01234567");
-    EXPECT("printk:24 65536 0 24 0");
+    EXPECT("bpf_printk:24 65536 0 24 0");
     assert_sends("queries");
 }
 
@@ -106,11 +106,11 @@ static void strings_come_from_the_stack_and_from_maps(void **state)
 
     for (int lane = 0; lane < LANES; lane++) {
         local[0] = (char)('A' + lane);
-        EXPECT("printk:%s|%s|%s|0123456789", local, names[lane % 3], local + (lane & 7));
+        EXPECT("bpf_printk:%s|%s|%s|0123456789", local, names[lane % 3], local + (lane & 7));
     }
     assert_sends("strings");
     for (int lane = 0; lane < LANES; lane++)
-        EXPECT("printk:%.256s", digits);
+        EXPECT("bpf_printk:%.256s", digits);
     assert_sends("long_string");
 }
 
@@ -118,7 +118,7 @@ static void lanes_may_have_different_formats(void **state)
 {
     (void)state;
     for (int lane = 0; lane < LANES; lane++)
-        EXPECT(lane & 1 ? "printk:e %x text" : "printk:even %d", lane);
+        EXPECT(lane & 1 ? "bpf_printk:e %x text" : "bpf_printk:even %d", lane);
     assert_sends("merged_formats");
 }
 
