@@ -3,7 +3,7 @@
 from collections import Counter
 
 from bench.record import Record
-from harness import Report
+from harness import Command, Report
 
 BLOCKS, BLOCK = 4096, 256
 KEYS = 4099  # as in tests/gpu/hash/probes/hash_totals.bpf.c
@@ -46,7 +46,7 @@ def wrong_totals(report: Report, threads: int, keys: int) -> list[str]:
 
 def measure(record: Record) -> None:
     path = record.scratch / "hash_totals.json"
-    program = [record.build.gpu_file("hash-launches"), "pairs", "1", str(BLOCKS)]
+    program: Command = [record.build.gpu_file("hash-launches"), "pairs", "1", str(BLOCKS)]
     record.run(record.build.traced(["hash_totals.bpf.o"], path, program)).require_success()
     report = record.report(path)
     report.require_all_probed()

@@ -25,8 +25,8 @@ static void table_open(struct table *table, enum placement placement, uint32_t k
                         .max_entries = max_entries,
                         .deleted_from = placement == PINNED,
                         .used_on_host = placement == ON_HOST};
-    assert_int_equal(hash_measure(map, &map->layout.value_count, &map->layout.index_bytes, NULL),
-                     0);
+    if (hash_measure(map, &map->layout.value_count, &map->layout.index_bytes, NULL))
+        abort();
     table->view = (struct hash_view){map, hash_shape_of(map), calloc(1, map->layout.index_bytes),
                                      calloc(1, map_bytes(map))};
 }

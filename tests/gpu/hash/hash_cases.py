@@ -72,6 +72,7 @@ def cases() -> Iterator[Case]:
     table: list[tuple[str, str, Callable[[Trial], None]]] = [
         ("totals", f"pairs 1 {BLOCKS}", partial(totals, keys=KEYS)),
         ("chain", f"pairs 1 {BLOCKS // 16}", partial(totals, keys=13)),
+        ("tiny", f"pairs 1 {BLOCKS}", partial(totals, keys=2)),
         ("counts", f"pairs 2 {BLOCKS}", counts),
         ("full", f"pairs 1 {BLOCKS}", full),
         ("refill", f"pairs 12 {BLOCKS}", partial(all_deleted, name="brimful", kernels=both[:1])),

@@ -11,8 +11,12 @@ KERNEL first(unsigned launch)
         launch_sum += launch + 1;
 }
 
+/* Its warps part, so one half may hold a place in a map while the other half looks for one. */
 KERNEL second(unsigned launch)
 {
+    if (threadIdx.x % 2)
+        return;
+    __nanosleep(threadIdx.x);
     if (!global_index())
         launch_sum ^= launch << 8;
 }
