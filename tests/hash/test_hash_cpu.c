@@ -18,6 +18,7 @@ static void table_open(struct table *table, enum placement placement, uint32_t k
                        uint32_t value_size, uint32_t max_entries)
 {
     struct map *map = &table->map;
+    uint32_t value_count, index_bytes;
 
     *map = (struct map){.type = MAP_HASH,
                         .key_size = key_size,
@@ -25,8 +26,8 @@ static void table_open(struct table *table, enum placement placement, uint32_t k
                         .max_entries = max_entries,
                         .deleted_from = placement == PINNED,
                         .used_on_host = placement == ON_HOST};
-    if (hash_measure(map, &map->layout.value_count, &map->layout.index_bytes, NULL))
-        abort();
+    assert_int_equal(hash_measure(map, &value_count, &index_bytes, NULL), 0);
+    map->layout = (struct map_layout){.value_count = value_count, .index_bytes = index_bytes};
     table->view = (struct hash_view){map, hash_shape_of(map), calloc(1, map->layout.index_bytes),
                                      calloc(1, map_bytes(map))};
 }
