@@ -68,7 +68,7 @@ def measure_cost(record: Record) -> None:
     with started_workers(record, "launch-cost", [None, *COSTS] * 2, command) as workers:
         for worker in workers:
             worker.answer()
-        for worker in turns(workers, rounds=12, seconds=1):
+        for worker in turns(workers, rounds=40, seconds=3):
             samples[worker.probe].append(worker.ask(COST)["ns"])
         for worker in workers:
             worker.finish()

@@ -167,6 +167,8 @@ static void bind_in(const struct kernel_origin *origin, const struct context_nam
     const char *reason = device_obstacle(name->device);
     struct error error;
 
+    if (!reason)
+        clocks_load(name);
     if (reason)
         list_unprobed(origin, reason);
     else if (!module)

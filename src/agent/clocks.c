@@ -9,6 +9,16 @@
 
 _Static_assert((int)MAX_DEVICES <= (int)CLOCK_MAX_GPUS, "every GPU that is probed has a place");
 
+/* A later context with the same handle takes over the entry. */
+struct loaded_clock {
+    struct context_name context;
+    struct clock_kernel kernel;
+    int status;
+    struct error error;
+};
+
+static VEC(struct loaded_clock) loaded; /* under agent.lock */
+
 static bool clock_is_wanted(void)
 {
     const struct trace_plan *plan = &agent.trace.plan;
@@ -19,48 +29,88 @@ static bool clock_is_wanted(void)
     return false;
 }
 
-static int attach(struct context *context, const struct gpu_clock *calibrated, struct error *error)
+static struct loaded_clock *find_loaded(const struct context_name *name)
 {
+    vec_for_each (clock, &loaded)
+        if (clock->context.handle == name->handle)
+            return clock;
+    return NULL;
+}
+
+static bool is_loaded(const struct context_name *name)
+{
+    const struct loaded_clock *clock = find_loaded(name);
+
+    return clock && clock->context.id == name->id;
+}
+
+/* The lock is released as it is for the canary, and so threads that come together each load. */
+void clocks_load(const struct context_name *name)
+{
+    struct loaded_clock clock = {.context = *name};
+
+    if (is_loaded(name) || !clock_is_wanted())
+        return;
+    pthread_mutex_unlock(&agent.lock);
+    clock.status = clock_kernel_load(agent.driver, &clock.kernel, &clock.error);
+    pthread_mutex_lock(&agent.lock);
+
+    struct loaded_clock *earlier = find_loaded(name);
+    if (!earlier)
+        (void)vec_push(&loaded, clock);
+    else if (!is_loaded(name))
+        *earlier = clock;
+}
+
+static int calibrate(struct context *context, struct gpu_clock *clock, struct error *error)
+{
+    const struct loaded_clock *found = find_loaded(&context->name);
     cu_address header = context->maps + agent.trace.plan.maps->header_offset;
+
+    if (!clock || !is_loaded(&context->name))
+        return error_no_memory(error);
+    if (found->status) {
+        *error = found->error;
+        return found->status;
+    }
+    struct clock_kernel kernel = found->kernel;
+
+    pthread_mutex_unlock(&agent.lock);
+    int status = gpu_clock_open(&kernel, header + offsetof(struct map_header, clock),
+                                &agent.trace.shared->clocks[context->name.device % CLOCK_MAX_GPUS],
+                                clock, error);
+    pthread_mutex_lock(&agent.lock);
+    return status;
+}
+
+/* Other threads wait for the one that calibrates, which takes a bounded time and no other lock. */
+void clocks_open(struct context *context)
+{
+    uint64_t start = clock_now_ns();
+    struct error error;
+
+    while (context->clock_state == CLOCK_OPENING) {
+        pthread_mutex_unlock(&agent.lock);
+        clock_nap();
+        pthread_mutex_lock(&agent.lock);
+    }
+    if (context->clock_state == CLOCK_SETTLED || !clock_is_wanted())
+        return;
     struct gpu_clock *clock = malloc(sizeof *clock);
 
-    if (!clock)
-        return error_no_memory(error);
-    *clock = *calibrated;
-    int status =
-        gpu_clock_attach(clock, header + offsetof(struct map_header, clock),
-                         &agent.trace.shared->clocks[context->name.device % CLOCK_MAX_GPUS], error);
-
-    /* A write that was late still arrives. */
+    context->clock_state = CLOCK_OPENING;
+    int status = calibrate(context, clock, &error);
+    context->clock_state = CLOCK_SETTLED;
+    if (status) {
+        agent_report_loss("bpf_ktime_get_ns on GPU %d may be its raw timer: %s",
+                          context->name.device, error.text);
+        free(clock);
+        return;
+    }
     snapshots_lock();
     context->clock = clock;
     snapshots_unlock();
     snapshots_wake();
-    return status;
-}
-
-/* The lock is released as it is for the canary, and so threads that come together each calibrate.
- */
-void clocks_open(struct context *context)
-{
-    uint64_t start = clock_now_ns();
-    struct gpu_clock clock;
-    struct error error;
-
-    if (context->clock_tried || !clock_is_wanted()) {
-        context->clock_tried = true;
-        return;
-    }
-    pthread_mutex_unlock(&agent.lock);
-    int status = gpu_clock_open(agent.driver, &clock, &error);
-    pthread_mutex_lock(&agent.lock);
-
-    if (context->clock_tried)
-        return;
-    context->clock_tried = true;
-    if (status || attach(context, &clock, &error))
-        agent_report_loss("bpf_ktime_get_ns on GPU %d may be its raw timer: %s",
-                          context->name.device, error.text);
     agent_log("context %p: calibrated the clock (%.1f ms)", context->name.handle,
               clock_ms_since(start));
 }

@@ -17,7 +17,7 @@ struct context {
     struct error obstacle; /* why it has no map memory, or "" */
     cu_address maps;       /* of offset 0; struct map_header is at header_offset */
     cu_stream bind_stream;
-    bool clock_tried;
+    enum { CLOCK_UNOPENED, CLOCK_OPENING, CLOCK_SETTLED } clock_state;
 
     /* Under the snapshot lock. */
     struct trace_slot slot;

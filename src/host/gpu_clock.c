@@ -33,23 +33,6 @@ static cu_result sample_well(struct gpu_clock *clock)
     return CUDA_OK;
 }
 
-int gpu_clock_open(const struct driver *driver, struct gpu_clock *out, struct error *error)
-{
-    *out = (struct gpu_clock){0};
-    int status = clock_kernel_load(driver, &out->kernel, error);
-
-    if (status)
-        return status;
-    cu_result result = driver->stream_create(&out->copy_stream, CUDA_STREAM_NON_BLOCKING);
-    if (!result)
-        result = sample_well(out);
-    if (result)
-        return driver_check(driver, result, "calibrate the GPU's clock", error);
-    nanosleep(&(struct timespec){.tv_nsec = FIRST_SPAN_NS}, NULL);
-    sample_well(out);
-    return 0;
-}
-
 static cu_result write_words(struct gpu_clock *clock, enum clock_word first)
 {
     uint64_t *pinned = clock->kernel.spare;
@@ -84,20 +67,26 @@ static void note_calibration(struct gpu_clock *clock)
     clock->quality->calibrations++;
 }
 
-int gpu_clock_attach(struct gpu_clock *clock, cu_address address, struct clock_quality *quality,
-                     struct error *error)
+int gpu_clock_open(const struct clock_kernel *kernel, cu_address address,
+                   struct clock_quality *quality, struct gpu_clock *out, struct error *error)
 {
-    const struct driver *driver = clock->kernel.driver;
+    const struct driver *driver = kernel->driver;
 
-    clock->address = address;
-    clock->quality = quality;
-    clock_fit_restart(&clock->fit);
-    clock->steer_due = UINT64_MAX;
-    note_calibration(clock);
-
-    cu_result result = write_words(clock, CLOCK_EPOCH);
+    *out = (struct gpu_clock){*kernel, .quality = quality, .address = address,
+                              .steer_due = UINT64_MAX};
+    cu_result result = driver->stream_create(&out->copy_stream, CUDA_STREAM_NON_BLOCKING);
     if (!result)
-        result = driver_wait(driver, clock->copy_stream, TIMEOUT_MS);
+        result = sample_well(out);
+    if (result)
+        return driver_check(driver, result, "calibrate the GPU's clock", error);
+    nanosleep(&(struct timespec){.tv_nsec = FIRST_SPAN_NS}, NULL);
+    sample_well(out);
+    clock_fit_restart(&out->fit);
+    note_calibration(out);
+
+    result = write_words(out, CLOCK_EPOCH);
+    if (!result)
+        result = driver_wait(driver, out->copy_stream, TIMEOUT_MS);
     return driver_check(driver, result, "set the GPU's clock", error);
 }
 

@@ -13,12 +13,10 @@ struct gpu_clock {
     uint64_t sample_due, steer_due;
 };
 
-/* Calibrates, which takes about 10 ms, and up to 2 s on a GPU that has no room for one thread. */
-int gpu_clock_open(const struct driver *driver, struct gpu_clock *out, struct error *error);
-
-/* Writes the struct map_clock at a device address, which no probe may have read yet. */
-int gpu_clock_attach(struct gpu_clock *clock, cu_address address, struct clock_quality *quality,
-                     struct error *error);
+/* Calibrates, and writes the struct map_clock at a device address that no probe has read yet.
+ * Takes about 10 ms, and a few seconds at most on a GPU that has no room for one thread. */
+int gpu_clock_open(const struct clock_kernel *kernel, cu_address address,
+                   struct clock_quality *quality, struct gpu_clock *out, struct error *error);
 
 /* When gpu_clock_tend has work, in CLOCK_MONOTONIC. Needs no context. */
 uint64_t gpu_clock_due(const struct gpu_clock *clock);

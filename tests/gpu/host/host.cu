@@ -20,6 +20,18 @@ KERNEL lasting(long long cycles)
         continue;
 }
 
+KERNEL awaiting(volatile unsigned *words)
+{
+    for (long long end = clock64() + 8000000000; words[0] != 1 && clock64() < end;)
+        continue;
+    words[1] = words[0];
+}
+
+KERNEL releasing(volatile unsigned *words)
+{
+    words[0] = 1;
+}
+
 static cudaStream_t stream_new()
 {
     cudaStream_t stream;
@@ -85,6 +97,32 @@ SCENARIO(memory)
     print_expected("waits", 0x10101);
     print_expected("freed", (uintptr_t)ordered + (uintptr_t)pinned + (uintptr_t)device);
     print_expected("free_address", (uintptr_t)device);
+}
+
+SCENARIO(rarer_memory)
+{
+    cudaStream_t stream = stream_new();
+    cudaMemPool_t pool;
+    char *device, *pinned;
+
+    CHECK(cudaDeviceGetDefaultMemPool(&pool, 0));
+    CHECK(cudaMallocFromPoolAsync(&device, 4096, pool, stream));
+    CHECK(cudaMallocHost(&pinned, 64));
+    CHECK(cudaStreamSynchronize(stream));
+    print_expected("device_bytes", 4096);
+
+    void *to[] = {device, pinned};
+    const void *from[] = {pinned + 32, device + 32};
+    size_t sizes[] = {4, 8}, first = 0;
+    cudaMemcpyAttributes order = {cudaMemcpySrcAccessOrderStream};
+
+    CHECK(cudaMemcpyPeer(device, 0, device + 64, 0, 1));
+    CHECK(cudaMemcpyPeerAsync(device, 0, device + 64, 0, 2, stream));
+    CHECK(cudaMemcpyBatchAsync(to, from, sizes, 2, &order, &first, 1, stream));
+    CHECK(cudaStreamSynchronize(stream));
+    print_expected("within_device", 1 + 2);
+    print_expected("to_device", 4);
+    print_expected("to_host", 8);
 }
 
 /* The capture is long, and the clock is calibrated meanwhile. */
@@ -162,4 +200,19 @@ SCENARIO(timeline)
         pause_ms(3);
     }
     print_expected("in_order", rounds);
+}
+
+/* The first probed launch comes while a kernel waits for it. */
+SCENARIO(awaited)
+{
+    Words words(2);
+    cudaFuncAttributes attributes;
+
+    CHECK(cudaMemset(words.device, 0, words.bytes()));
+    CHECK(cudaFuncGetAttributes(&attributes, releasing)); /* loads it */
+    CHECK(cudaDeviceSynchronize());
+    awaiting<<<1, 1, 0, stream_new()>>>(words.device);
+    releasing<<<1, 1, 0, stream_new()>>>(words.device);
+    REQUIRE(words.fetch()[1] == 1);
+    print_expected("paired", 1);
 }
