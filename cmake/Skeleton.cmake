@@ -16,7 +16,9 @@ function(warpbee_skeleton name)
   add_custom_command(OUTPUT ${stem}.skel.h DEPENDS ${source} ${headers}
     COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
             -c ${source} -o ${stem}.bpf.o
-    COMMAND ${BPFTOOL} gen skeleton ${stem}.bpf.o > ${stem}.skel.h
+    COMMAND echo "/* NOLINTBEGIN */" > ${stem}.skel.h
+    COMMAND ${BPFTOOL} gen skeleton ${stem}.bpf.o >> ${stem}.skel.h
+    COMMAND echo "/* NOLINTEND */" >> ${stem}.skel.h
     COMMENT "Building skeleton ${name}.skel.h" VERBATIM)
   add_library(${name}_skeleton INTERFACE ${stem}.skel.h)
   target_include_directories(${name}_skeleton SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})

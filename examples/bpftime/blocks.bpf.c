@@ -49,7 +49,7 @@ int cuda__start(void *context)
 }
 
 SEC("kretprobe/" KERNEL)
-int cuda__end(void *context)
+int cuda__end(void)
 {
     __sync_fetch_and_add(&threads_ended, 1);
     return 0;

@@ -88,6 +88,8 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
     return conclude(result, &error);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
+
 /* A ring's descriptor is an anonymous file, which Linux will not watch. */
 EXPORT int epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event)
 {
@@ -108,6 +110,8 @@ EXPORT FILE *fopen64(const char *path, const char *mode)
 }
 
 EXPORT FILE *fopen(const char *path, const char *mode) __attribute__((alias("fopen64")));
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 EXPORT int bpftime_syscall_server__poll_gpu_ringbuf_map(int fd, void *context,
                                                         ring_callback *callback);

@@ -133,9 +133,9 @@ static int on_batch(void **state, int command, int fd, struct batch *batch)
 /* model holds a key's value, or 0 if it is absent. */
 static void assert_holds(void **state, int fd, const uint64_t *model)
 {
-    uint64_t walked[HASH_KEYS] = {0}, batched[HASH_KEYS] = {0}, value;
+    uint64_t walked[HASH_KEYS] = {0}, batched[HASH_KEYS] = {0}, value = 0;
     struct batch batch = {0};
-    uint32_t key;
+    uint32_t key = 0;
 
     for (uint32_t *last = NULL; !on_key(state, BPF_MAP_GET_NEXT_KEY, fd, last, &key); last = &key) {
         assert_int_equal(on_key(state, BPF_MAP_LOOKUP_ELEM, fd, &key, &value), 0);

@@ -69,10 +69,10 @@ static __always_inline int count(__u64 *counter, __u64 addend)
     return 0;
 }
 
-#define PROGRAM(name, section, body)     \
-    SEC(section) int name(void *context) \
-    {                                    \
-        return body;                     \
+#define PROGRAM(name, section, body) \
+    SEC(section) int name(void)      \
+    {                                \
+        return body;                 \
     }
 
 PROGRAM(cuda__globals, "kprobe/" KERNEL, count(&total, step *factor + bonus))
@@ -92,7 +92,7 @@ PROGRAM(linux_syscall, "raw_tp/sys_enter", add(&with_linux, 1, factor))
 PROGRAM(linux_hash, "raw_tp/sys_enter", add(&hash, 1, 1))
 
 SEC("kprobe/" KERNEL)
-int cuda__maps(void *context)
+int cuda__maps(void)
 {
     __u32 fresh = 7;
     __u64 zero = 0;
@@ -114,7 +114,7 @@ int cuda__events(void *context)
 }
 
 SEC("kprobe/" KERNEL)
-int cuda__print(void *context)
+int cuda__print(void)
 {
     if (thread_number() == 7)
         bpf_printk("printed by thread %llu\x1b\n", thread_number());
@@ -122,14 +122,14 @@ int cuda__print(void *context)
 }
 
 SEC("kretprobe/" KERNEL)
-int cuda__end_thread(void *context)
+int cuda__end_thread(void)
 {
     end_thread();
     return 0;
 }
 
 SEC("kprobe/" KERNEL)
-int cuda__unsafe_for_lack_of_a_check(void *context)
+int cuda__unsafe_for_lack_of_a_check(void)
 {
     __u32 key = thread_number();
 
@@ -137,7 +137,7 @@ int cuda__unsafe_for_lack_of_a_check(void *context)
 }
 
 SEC("kprobe/" KERNEL)
-int cuda__racy(void *context)
+int cuda__racy(void)
 {
     total += 1;
     return 0;
