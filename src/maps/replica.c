@@ -159,8 +159,8 @@ int replica_read_map(struct replica *replica, const struct map *map, uint8_t *pr
                                     layout->index_bytes, error);
     if (status || !map_bytes(map))
         return status;
-    return replica_read_values(replica, map, 0, map_bytes(map), false, primary + layout->offset,
-                               error);
+    struct value_read all = {.size = map_bytes(map), .to = primary + layout->offset};
+    return replica_read_values(replica, map, &all, error);
 }
 
 int replica_read_all(struct replica *replica, uint8_t *primary, struct error *error)

@@ -75,8 +75,10 @@ static int transfer_runs(struct replica *replica, const struct map *map,
         if (request->results[i] && reads)
             memset(values, 0, size);
         else if (reads)
-            status = replica_read_values(replica, map, start, length * size, request->count == 1,
-                                         values, error);
+            status = replica_read_values(
+                replica, map,
+                &(struct value_read){start, length * size, values, .one_key = request->count == 1},
+                error);
         else if (!request->results[i])
             status = replica_write_values(replica, map, start, length * size, values, error);
     }
@@ -92,8 +94,9 @@ static int read_and_pick(struct replica *replica, const struct map *map,
 
     if (!all)
         return error_no_memory(error);
-    int status =
-        replica_read_values(replica, map, spread.least * size, all_bytes, false, all, error);
+    struct value_read read = {spread.least * size, all_bytes, .to = all};
+    int status = replica_read_values(replica, map, &read, error);
+
     for (size_t i = 0; !status && i < request->count; i++, to += size) {
         if (request->results[i])
             memset(to, 0, size);

@@ -22,25 +22,34 @@ struct walk {
     struct hash_view view; /* without memory */
     struct hash_key key;
     uint64_t key_bytes; /* as for link_gather */
-    struct node_copy node;
+    unsigned steps;     /* for this key, in all its walks */
+    uint32_t tag;       /* of the node that was found */
     int32_t result; /* the node's number, -ENOENT, or -EBUSY if the chain changed under the walk */
 };
+
+static uint64_t index_in_link(const struct walk *walk)
+{
+    return walk->view.map->layout.index_offset - walk->replica->maps->host_bytes;
+}
 
 static int read_index(const struct walk *walk, uint64_t at, void *to, size_t size,
                       struct error *error)
 {
-    uint64_t index = walk->view.map->layout.index_offset - walk->replica->maps->host_bytes;
-
-    return link_read(&walk->replica->link, index + at, to, size, walk->key_bytes, error);
+    return link_read(&walk->replica->link, index_in_link(walk) + at, to, size, walk->key_bytes,
+                     error);
 }
 
-static int read_node(const struct walk *walk, uint32_t number, struct node_copy *node,
-                     struct error *error)
+static uint64_t node_at(const struct walk *walk, uint32_t number)
 {
-    const struct hash_shape *shape = &walk->view.shape;
+    return walk->view.shape.nodes_at + (uint64_t)number * walk->view.shape.node_bytes;
+}
 
-    return read_index(walk, shape->nodes_at + (uint64_t)number * shape->node_bytes, node,
-                      shape->node_bytes, error);
+static bool holds_key(const struct walk *walk, const struct node_copy *node)
+{
+    for (uint32_t i = 0; i < walk->view.shape.key_words; i++)
+        if (node->key[i].bits != walk->key.words[i])
+            return false;
+    return node->key[0].tag;
 }
 
 static struct hash_key key_in(const struct walk *walk, const struct node_copy *node)
@@ -55,62 +64,89 @@ static struct hash_key key_in(const struct walk *walk, const struct node_copy *n
 static int walk_chain(struct walk *walk, struct error *error)
 {
     const struct hash_shape *shape = &walk->view.shape;
+    struct node_copy node = {0};
     uint32_t link = 0;
     int status = read_index(walk, shape->buckets_at + walk->key.bucket * sizeof link, &link,
                             sizeof link, error);
 
     walk->result = -EBUSY;
-    for (unsigned step = 0; !status && step < HASH_MAX_STEPS; step++) {
+    for (; !status && walk->steps < HASH_MAX_STEPS; walk->steps++) {
         uint32_t number = (link & ~HASH_LINK_FROZEN) - 1;
 
         if (number >= shape->node_count) {
             walk->result = -ENOENT;
             break;
         }
-        status = read_node(walk, number, &walk->node, error);
-        struct hash_key key = key_in(walk, &walk->node);
-
-        if (key.bucket != walk->key.bucket)
+        status = read_index(walk, node_at(walk, number), &node, shape->node_bytes, error);
+        if (key_in(walk, &node).bucket != walk->key.bucket)
             break;
-        if (walk->node.key[0].tag && !memcmp(key.words, walk->key.words, sizeof key.words)) {
+        if (holds_key(walk, &node)) {
+            walk->tag = node.key[0].tag;
             walk->result = (int32_t)number;
             break;
         }
-        link = walk->node.next;
+        link = node.next;
     }
     return status;
 }
 
-/* The host holds no pin, so probes may have reused the node meanwhile. Its tags would tell. */
+/* The host holds no pin, so the node may have been deleted, and reused, since it was found. If it
+ * has the same tag after the value was read, it was not. */
 static int read_found_value(struct walk *walk, void *value, struct error *error)
 {
     const struct map *map = walk->view.map;
-    struct node_copy again = {0};
-    int status = replica_read_values(walk->replica, map, (uint64_t)walk->result * map->value_size,
-                                     map->value_size, walk->key_bytes, value, error);
+    struct node_copy node = {0};
+    struct value_read read = {
+        .start = (uint64_t)walk->result * map->value_size,
+        .size = map->value_size,
+        .to = value,
+        .one_key = walk->key_bytes,
+        .then = {index_in_link(walk) + node_at(walk, walk->result), walk->view.shape.node_bytes, 1,
+                 0},
+        .then_to = &node,
+    };
+    int status = replica_read_values(walk->replica, map, &read, error);
 
-    if (status || !hash_is_pinned(map))
-        return status;
-    status = read_node(walk, walk->result, &again, error);
-    if (memcmp(again.key, walk->node.key, sizeof again.key) != 0)
+    if (!holds_key(walk, &node) || node.key[0].tag != walk->tag)
         walk->result = -EBUSY;
     return status;
 }
 
-static int look_up(struct walk *walk, void *value, struct error *error)
+static int search(struct walk *walk, void *value, struct error *error)
 {
     /* A reused node can also lead a walk past the key, so there a miss must repeat. */
     unsigned misses_wanted = hash_is_pinned(walk->view.map) ? 2 : 1;
     int status = 0;
 
-    for (unsigned i = 0; !status && misses_wanted && i < MAX_WALKS; i++) {
+    for (unsigned i = 0; !status && walk->result < 0 && misses_wanted && i < MAX_WALKS; i++) {
         status = walk_chain(walk, error);
         if (!status && walk->result >= 0)
             status = read_found_value(walk, value, error);
-        if (walk->result >= 0)
-            break;
         misses_wanted -= walk->result == -ENOENT;
     }
+    return status;
+}
+
+/* Those who watch a key ask again and again, and it is then where it was. */
+static int look_up(struct walk *walk, void *value, struct error *error)
+{
+    const struct map *map = walk->view.map;
+    uint64_t hash = hash_bytes(HASH_SEED + map->layout.offset, walk->key.words, map->key_size);
+    uint32_t key_hash = random_next(&hash);
+    struct node_hint *hint = &walk->replica->hints[key_hash % NODE_HINTS];
+    int status = 0;
+
+    walk->steps = 0;
+    walk->result = -ENOENT;
+    if (hint->tag && hint->key_hash == key_hash && hint->number < walk->view.shape.node_count) {
+        walk->result = (int32_t)hint->number;
+        walk->tag = hint->tag;
+        status = read_found_value(walk, value, error);
+    }
+    if (!status)
+        status = search(walk, value, error);
+    if (!status)
+        *hint = (struct node_hint){key_hash, walk->result, walk->result < 0 ? 0 : walk->tag};
     return status;
 }
 

@@ -13,6 +13,13 @@ struct deleted_node {
     uint32_t number;
 };
 
+/* Where a key of a hash map was last found. */
+struct node_hint {
+    uint32_t key_hash, number, tag;
+};
+
+enum { NODE_HINTS = 16 << 10 };
+
 struct replica {
     struct link link; /* its offset 0 is map memory's host_bytes */
     const struct map_set *maps;
@@ -23,11 +30,21 @@ struct replica {
     struct error service_obstacle;
     VEC(struct deleted_node) deleted; /* by the host, and not yet free for reuse */
     size_t marked;                    /* the first so many */
+    struct node_hint hints[NODE_HINTS];
 };
 
-/* Offsets here count from a map's first value. one_key says that the range is one key's. */
-int replica_read_values(struct replica *replica, const struct map *map, uint64_t start, size_t size,
-                        bool one_key, void *to, struct error *error);
+struct value_read {
+    uint64_t start; /* from the map's first value */
+    size_t size;
+    void *to;
+    bool one_key;
+    /* Optionally one more row, which is read after the values without another round trip. */
+    struct link_rows then;
+    void *then_to;
+};
+
+int replica_read_values(struct replica *replica, const struct map *map,
+                        const struct value_read *read, struct error *error);
 
 /* Only begins the transfer: end with link_finish. */
 int replica_write_values(struct replica *replica, const struct map *map, uint64_t start,

@@ -1,6 +1,7 @@
 /* Ranges of a map's values, with their copies. */
 #include <string.h>
 
+#include "abi/map_bytes.h"
 #include "base/util.h"
 #include "maps/replica_parts.h"
 
@@ -16,54 +17,65 @@ static struct link_rows copies_of(const struct replica *replica, const struct ma
                               layout->copies, layout->copy_stride};
 }
 
-static uint64_t add_words(const struct map *map, uint64_t start, uint64_t a, uint64_t b)
+static uint64_t add_words(const struct map *map, uint32_t start, uint64_t a, uint64_t b)
 {
     if (map->cells && map->cells[start % map->value_size / sizeof(uint32_t)] == CELL_ADD64)
         return a + b;
     return (uint32_t)(a + b) | ((a >> 32) + (b >> 32)) << 32;
 }
 
-/* Adds the later rows to the first. Copies are mostly zero. */
-static void sum_rows(const struct map *map, uint64_t start, uint64_t *words, size_t width,
-                     size_t rows)
+/* Adds the later rows to the first. Copies are mostly zero, so the time goes into skipping. */
+static void sum_rows(const struct map *map, uint32_t start, uint64_t *words, uint32_t width,
+                     uint32_t rows)
 {
-    size_t count = width / sizeof *words;
+    enum { SKIP_WORDS = 32 };
+    uint32_t columns = width / sizeof *words, count = rows * columns;
 
-    for (const uint64_t *row = words + count; row < words + rows * count; row += count)
-        for (size_t i = 0; i < count; i++)
-            if (row[i])
-                words[i] = add_words(map, start + i * sizeof *words, words[i], row[i]);
+    for (uint32_t first = columns; first < count; first += SKIP_WORDS) {
+        uint32_t end = min_u64(first + SKIP_WORDS, count), column = first % columns;
+
+        if (bytes_are_zero((const uint8_t *)&words[first], (end - first) * sizeof *words))
+            continue;
+        for (uint32_t i = first; i < end; i++, column = column + 1 < columns ? column + 1 : 0)
+            if (words[i])
+                words[column] =
+                    add_words(map, start + column * sizeof *words, words[column], words[i]);
+    }
 }
 
-int replica_read_values(struct replica *replica, const struct map *map, uint64_t start, size_t size,
-                        bool one_key, void *to, struct error *error)
+int replica_read_values(struct replica *replica, const struct map *map,
+                        const struct value_read *read, struct error *error)
 {
     const struct map_layout *layout = &map->layout;
     struct link *link = &replica->link;
     bool on_device = !map_is_in_host_memory(map);
-    size_t rows = on_device + layout->copies;
+    uint64_t rows = on_device + layout->copies, start = read->start, end = start + read->size;
 
     if (!rows) {
         link->last_path = PATH_HOST_MEMORY;
-        memset(to, 0, size);
+        memset(read->to, 0, read->size);
         return 0;
     }
-    uint64_t key_bytes = one_key ? size + layout->copies * round_up(size, BUS_READ_BYTES) : 0;
-    uint64_t step = link->staging_bytes / rows & -(size_t)LINK_WORD_BYTES, end = start + size;
+    uint64_t cost = read->size + layout->copies * round_up(read->size, BUS_READ_BYTES);
+    uint64_t step = (link->staging_bytes - read->then.width) / rows & -(size_t)LINK_WORD_BYTES;
 
     for (uint64_t at = start & -(uint64_t)LINK_WORD_BYTES; at < end; at += step) {
         size_t width = min_u64(step, round_up(end - at, LINK_WORD_BYTES));
+        /* Many rows go first, so that the word that the link watches is apart from them. */
         struct link_rows parts[] = {
             copies_of(replica, map, at, width),
             {layout->offset - replica->maps->host_bytes + at, width, on_device, 0},
+            read->then,
         };
         uint64_t first = max_u64(at, start), last = min_u64(at + width, end);
-        int status = link_gather(link, parts, ARRAY_COUNT(parts), key_bytes, error);
+        int status = link_gather(link, parts, ARRAY_COUNT(parts), read->one_key ? cost : 0, error);
 
         if (status)
             return status;
         sum_rows(map, at, (uint64_t *)link->staging, width, rows);
-        memcpy((uint8_t *)to + (first - start), link->staging + (first - at), last - first);
+        memcpy((uint8_t *)read->to + (first - start), link->staging + (first - at), last - first);
+        if (read->then_to)
+            memcpy(read->then_to, link->staging + rows * width, read->then.width);
     }
     return 0;
 }

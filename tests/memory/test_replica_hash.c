@@ -47,6 +47,22 @@ TEST(lookups_need_no_kernel)
     assert_int_equal(try_update(map, 1), -EAGAIN);
 }
 
+TEST(a_key_is_found_again_after_its_node_was_reused)
+{
+    const struct map *map = add_hash(1, false, false);
+    uint32_t key = 7;
+
+    rig_start();
+    struct hash_view view = view_of(map);
+    for (uint64_t round = 1; round < 300; round++, key ^= round % 3 == 0) {
+        assert_int_equal(hash_update(&view, &key, &round, HASH_ANY), 0);
+        assert_int_equal(rig_ask(map, REQUEST_LOOKUP, key ^ 1, &(uint64_t){0}, 0), -ENOENT);
+        assert_int_equal(rig_get(map, key), round);
+        assert_int_equal(rig_get(map, key), round);
+        assert_int_equal(hash_delete(&view, &key), 0);
+    }
+}
+
 TEST(a_chain_in_a_circle_ends_the_lookup)
 {
     const struct map *map = add_hash(4, false, true);
@@ -118,7 +134,7 @@ TEST(random_requests_agree_with_a_model)
     uint64_t seed = 3, models[2][KEYS] = {0};
 
     start_with_service();
-    for (unsigned step = 0; step < 64; step++) {
+    for (unsigned step = 0; step < 200; step++) {
         ask_at_random(maps[step % 2], models[step % 2], &seed);
         add_to_copy(maps[step % 2], models[step % 2], &seed);
         if (step % 8 == 0)
@@ -155,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(lookups_need_no_kernel),
+        RIG_TEST(a_key_is_found_again_after_its_node_was_reused),
         RIG_TEST(a_chain_in_a_circle_ends_the_lookup),
         RIG_TEST(random_requests_agree_with_a_model),
         RIG_TEST(deleted_nodes_return_once_released),
