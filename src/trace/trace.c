@@ -68,10 +68,9 @@ static int publish_plan(const struct trace *trace, const struct bytes *plan, str
 }
 
 /* Only a trace that has an owner is listed, so nobody sees the maps before this. */
-static void store_initial_values(const struct trace *trace)
+static void store_initial_values(const struct trace *trace, const struct map_set *set)
 {
     const struct trace_client *client = &trace->client;
-    const struct map_set *set = client->plan.maps;
 
     for (uint32_t i = 0; i < set->count; i++) {
         const struct map *map = &set->maps[i];
@@ -121,7 +120,7 @@ int trace_new(const struct trace_plan *plan, struct trace **out, struct error *e
         trace_free(trace);
         return status;
     }
-    store_initial_values(trace);
+    store_initial_values(trace, plan->maps);
     tell_outer_trace();
     *out = trace;
     return 0;

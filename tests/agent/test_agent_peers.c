@@ -75,6 +75,7 @@ TEST(a_stopped_writer_holds_up_only_writers)
     const struct trace_client *client = trace_access_client(stage.access);
     pid_t writer = fork();
 
+    assert_true(writer >= 0);
     if (!writer) {
         store_lock(client, 0, NULL);
         store_begin_change(client);
@@ -97,6 +98,14 @@ TEST(a_stopped_writer_holds_up_only_writers)
     assert_int_equal(looked_up(COUNTED, 0), 5);
 }
 
+static _Noreturn void work_until_killed(void)
+{
+    for (;;) {
+        try_update(COUNTED, 1, 1, ACCESS_ANY);
+        try_lookup(COUNTED, 0);
+    }
+}
+
 /* More clients die than there are mailboxes, wherever they happen to be. */
 TEST(killed_clients_block_nobody)
 {
@@ -111,10 +120,9 @@ TEST(killed_clients_block_nobody)
         }
         pid_t client = fork();
 
-        while (!client) {
-            try_update(COUNTED, 1, 1, ACCESS_ANY);
-            try_lookup(COUNTED, 0);
-        }
+        assert_true(client >= 0);
+        if (!client)
+            work_until_killed();
         usleep(random_below(&seed, 2000));
         kill(client, SIGKILL);
         waitpid(client, NULL, 0);
