@@ -103,18 +103,20 @@ static void tell_outer_trace(void)
 int trace_new(const struct trace_plan *plan, struct trace **out, struct error *error)
 {
     struct bytes encoded = {0};
+    struct trace_client client = {.fd = -1};
     struct trace *trace = malloc(sizeof *trace);
 
     if (!trace)
         return error_no_memory(error);
-    *trace = (struct trace){.fd = -1, .client.fd = -1};
+    *trace = (struct trace){.fd = -1};
     int status = plan_encode(plan, &encoded, error);
     if (!status)
         status = create_file(trace, shared_lay_out(encoded.size, plan->maps).file_bytes, error);
     if (!status)
         status = publish_plan(trace, &encoded, error);
     if (!status)
-        status = trace_client_open_lasting(&trace->client, trace->locator, error);
+        status = trace_client_open_lasting(&client, trace->locator, error);
+    trace->client = client;
     free(encoded.data);
     if (status) {
         trace_free(trace);

@@ -32,7 +32,7 @@ static void fork_and_exit(void)
     pid_t child = fork();
 
     if (!child)
-        exit(0);
+        quick_exit(0);
     EXPECT(waitpid(child, &status, 0) == child && !status);
 }
 
