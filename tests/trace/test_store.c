@@ -9,14 +9,15 @@
 #include "trace/access.h"
 #include "trace/slot.h"
 
-enum { ON_DEVICE, ON_HOST, ENTRIES = 40, KEYS = 64, KEY_BYTES = 11 };
+enum { ON_DEVICE, ON_HOST, WITH_COPIES, ENTRIES = 40, KEYS = 64, KEY_BYTES = 11 };
 
 static const uint8_t cells[] = {CELL_ADD64, CELL_ADD64};
 static struct map maps[MAX_MAPS] = {
     {"device", MAP_HASH, KEY_BYTES, 8, ENTRIES, .cells = cells},
     {"host", MAP_HASH, KEY_BYTES, 8, ENTRIES, .cells = cells, .used_on_host = true},
+    {"copied", MAP_HOST_ARRAY, 4, 8, 2, .cells = cells, .wants_copies = true},
 };
-static struct map_set set = {maps, .count = 2};
+static struct map_set set = {maps, .count = 3};
 static const struct trace_plan plan = {.maps = &set};
 
 static struct trace *trace;
@@ -150,6 +151,42 @@ static void contexts_together_may_hold_more_keys_than_the_store(void **state)
     assert_holds(ON_DEVICE, model, ALL);
 }
 
+static void assert_second_value(uint64_t expected)
+{
+    struct map_table table;
+    uint64_t value = 0;
+
+    assert_ok(trace_access_lookup(reader, WITH_COPIES, &(uint32_t){1}, &value, &error), &error);
+    assert_int_equal(value, expected);
+    assert_ok(trace_access_snapshot(reader, WITH_COPIES, false, &arena, &table, &error), &error);
+    assert_memory_equal(map_table_value(&table, 1), &expected, sizeof expected);
+}
+
+static void an_array_in_host_memory_includes_every_context_s_copies(void **state)
+{
+    uint64_t *memory = arena_alloc(&arena, set.primary_bytes, 1);
+    uint64_t *copies = memory + maps[WITH_COPIES].layout.offset / sizeof *memory;
+    struct trace_slot slot;
+
+    (void)state;
+    assert_true(maps[WITH_COPIES].layout.copies);
+    for (uint64_t context = 0; context < 3; context++) {
+        assert_ok(trace_slot_claim(&client, &slot, &error), &error);
+        trace_slot_settle(&slot, true);
+        copies[1] = UINT32_MAX;
+        trace_slot_publish(&slot, WITH_COPIES, (uint8_t *)memory);
+        assert_second_value((context ? 12 : 0) + (uint64_t)UINT32_MAX);
+        assert_ok(trace_access_update(reader, WITH_COPIES, &(uint32_t){1}, &(uint64_t){5},
+                                      ACCESS_ANY, &error),
+                  &error);
+        assert_second_value(5);
+        copies[1] += 7;
+        trace_slot_publish(&slot, WITH_COPIES, (uint8_t *)memory);
+        trace_slot_release(&slot);
+        assert_second_value(12);
+    }
+}
+
 /* Whatever is in the store, the slots and their states, every call comes back. */
 static void scribbles_stay_harmless(void **state)
 {
@@ -250,6 +287,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STORE_TEST(without_a_context_a_hash_map_is_as_in_linux),
         STORE_TEST(contexts_together_may_hold_more_keys_than_the_store),
+        STORE_TEST(an_array_in_host_memory_includes_every_context_s_copies),
         STORE_TEST(scribbles_stay_harmless),
         STORE_TEST(a_linux_array_that_cannot_be_opened_is_an_error),
         STORE_TEST(linux_sees_what_is_written_to_its_array),

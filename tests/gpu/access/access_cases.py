@@ -4,12 +4,13 @@ import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from harness import Command, kill_group, require
+from harness import CheckError, Command, kill_group, require
 from trial import Case, Trial
 
 THREADS = 64 * 128
@@ -42,11 +43,19 @@ class Partner:
 @contextlib.contextmanager
 def started(command: Command, timeout: float) -> Iterator[Partner]:
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, process_group=0) as process:
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as stderr,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=stderr, text=True, process_group=0
+        ) as process,
+    ):
         watchdog = threading.Timer(timeout, kill_group, [process])
         watchdog.start()
         try:
             yield Partner(process)
+        except CheckError as error:
+            stderr.seek(0)
+            raise CheckError(f"{error} {stderr.read()[-400:]}".strip()) from error
         finally:
             watchdog.cancel()
             kill_group(process)
