@@ -106,7 +106,8 @@ int format_pack(uint8_t *record, const char *format, size_t format_size, const u
         return -EINVAL;
 
     size_t size = round_up(strlen(format) + 1, WORD_BYTES);
-    strncpy((char *)record, format, size);
+    memset(record, 0, size);
+    memcpy(record, format, strlen(format) + 1);
     for (uint32_t i = 0; i < facts.argument_count; i++) {
         uint64_t word = arguments[i], room = 0;
 

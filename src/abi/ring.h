@@ -111,29 +111,6 @@ static inline uint64_t ring_answer(const struct ring_shape *shape, uint64_t quer
     return query < ARRAY_COUNT(answers) ? answers[query] : 0;
 }
 
-/* Walks a batch that may be damaged, or change meanwhile. */
-struct ring_batch {
-    const uint8_t *next, *end;
-    uint64_t time;
-    uint32_t left; /* records */
-};
-
-struct ring_record {
-    const void *data; /* aligned to RING_UNIT */
-    uint32_t size;
-    bool discarded;
-};
-
-/* These two give -ENODATA if the batch goes on past size bytes, and -EILSEQ if it is damaged.
- * ring_batch_next needs left not to be 0. */
-int ring_batch_open(struct ring_batch *batch, const uint8_t *start, size_t size);
-int ring_batch_next(struct ring_batch *batch, const struct ring_shape *shape,
-                    struct ring_record *out);
-
-/* Writes the headers of a batch of one record, and returns where the data goes. */
-uint8_t *ring_batch_start_single(const struct ring_shape *shape, uint8_t *batch, uint64_t time,
-                                 uint32_t size);
-
 /* The helpers, for an interpreter that runs one thread at a time. rings is all ring memory, and a
  * record is the offset of its data in that. ring_reserve gives 0 if there is no room. */
 uint32_t ring_reserve(const struct map *map, uint8_t *rings, uint32_t size, uint64_t time);

@@ -1,5 +1,5 @@
 /* The ring helpers for one thread at a time. It sends to the common shard alone. */
-#include "abi/ring.h"
+#include "abi/ring_batch.h"
 
 /* Ring memory is aligned like any allocation, and so are these. */
 static struct ring_writer_line *writer_of(const uint8_t *ring, uint32_t shard)

@@ -239,7 +239,7 @@ static bool take_records(void *context, const uint8_t *bytes, uint32_t size, uin
     struct record_taking *taking = context;
     struct ring_drain *drain = taking->drain;
     uint32_t *done = &drain->shards[drain->offered].records_taken, seen = 0;
-    struct ring_batch batch;
+    struct ring_batch batch = {0};
     struct ring_record record;
 
     ring_batch_open(&batch, bytes, size);

@@ -81,8 +81,17 @@ void ring_shard_fetch(struct ring_shard *shard, const struct ring_shape *shape,
     shard->window_end = shard->tail + size;
 }
 
-int ring_shard_front(const struct ring_shard *shard, const struct ring_shape *shape,
-                     struct ring_front *out)
+/* A window is fresh from the GPU, and hundreds are read in turn, which no CPU foresees. */
+static void prefetch(const uint8_t *bytes, uint32_t size)
+{
+    enum { CACHE_LINE = 64, MOST = 2048 };
+
+    for (uint32_t at = 0; at < min_u64(size, MOST); at += CACHE_LINE)
+        __builtin_prefetch(bytes + at);
+}
+
+static int measure_front(const struct ring_shard *shard, const struct ring_shape *shape,
+                         struct ring_front *out)
 {
     struct ring_batch batch;
     struct ring_record record;
@@ -104,5 +113,16 @@ int ring_shard_front(const struct ring_shard *shard, const struct ring_shape *sh
     while (batch.left && !(status = ring_batch_next(&batch, shape, &record)))
         out->events += !record.discarded;
     out->size = batch.next - out->batch;
+    return status;
+}
+
+int ring_shard_front(const struct ring_shard *shard, const struct ring_shape *shape,
+                     struct ring_front *out)
+{
+    int status = measure_front(shard, shape, out);
+
+    /* This batch, and a next one like it, whose headers will be read before it is copied. */
+    if (!status)
+        prefetch(out->batch, min_u64(2 * (uint64_t)out->size, left_in_window(shard)));
     return status;
 }

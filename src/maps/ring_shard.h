@@ -1,7 +1,7 @@
 /* What a drain knows of one shard. Positions count bytes since the ring began. */
 #pragma once
 
-#include "abi/ring.h"
+#include "abi/ring_batch.h"
 #include "maps/ring_port.h"
 
 struct ring_shard {

@@ -73,6 +73,27 @@ static void offer(struct poll *poll, const struct ring_record *record)
     poll->taken += !poll->stopped;
 }
 
+/* The common case, without the checks for each record. Returns how many it has dealt with. */
+static uint32_t offer_alike(struct poll *poll, struct ring_batch *batch)
+{
+    const struct ring_shape *shape = &poll->consumer->queue.shape;
+    size_t span = ring_record_span(shape, shape->record_bytes);
+    struct event event = {batch->next, .size = shape->record_bytes};
+    event_callback *callback = poll->callback;
+    void *context = poll->context;
+    uint32_t taken = 0, count = batch->left;
+
+    if (shape->header_bytes || count * span > (size_t)(batch->end - batch->next))
+        return 0;
+    for (; taken < count && callback(context, &event); taken++)
+        event.data = (const uint8_t *)event.data + span;
+    batch->next = event.data;
+    batch->left -= taken;
+    poll->taken += taken;
+    poll->stopped = batch->left;
+    return taken;
+}
+
 /* Returns the tail that follows from what was taken, or 0 if the batch is damaged. */
 static uint64_t offer_batch(struct poll *poll, const uint8_t *bytes, uint64_t size, uint64_t tail)
 {
@@ -83,14 +104,16 @@ static uint64_t offer_batch(struct poll *poll, const uint8_t *bytes, uint64_t si
 
     if (ring_batch_open(&batch, bytes, min_u64(size, shape->batch_bytes)))
         return 0;
-    for (uint32_t index = 0; batch.left; index++) {
+
+    uint32_t index = done ? 0 : offer_alike(poll, &batch);
+    for (; batch.left && !poll->stopped; index += !poll->stopped) {
         if (ring_batch_next(&batch, shape, &record))
             return 0;
         if (index >= done && !record.discarded)
             offer(poll, &record);
-        if (poll->stopped)
-            return position << EVENT_TAIL_SHIFT | index;
     }
+    if (poll->stopped)
+        return position << EVENT_TAIL_SHIFT | index;
     return (position + (batch.next - bytes)) << EVENT_TAIL_SHIFT;
 }
 

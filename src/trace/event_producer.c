@@ -114,14 +114,12 @@ bool event_producer_forward(struct event_producer *producer, const uint8_t *batc
                             bool cannot_stay)
 {
     enum event_circle_kind kind;
-
-    pthread_mutex_lock(&producer->lock);
     uint8_t *room = find_room(producer, size, cannot_stay, &kind);
+
     if (room) {
         memcpy(room, batch, size);
         publish(producer, kind, size);
     }
-    pthread_mutex_unlock(&producer->lock);
     return room;
 }
 

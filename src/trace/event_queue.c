@@ -3,7 +3,7 @@
 #include "trace/peer.h"
 #include <unistd.h>
 
-enum { FLOW_BYTES = 4 << 20, MIN_LANES = 16, HEADER_BYTES = MAP_PAGE_BYTES };
+enum { FLOW_BYTES = 8 << 20, MIN_LANES = 16, HEADER_BYTES = MAP_PAGE_BYTES };
 _Static_assert(sizeof(struct event_queue_header) <= HEADER_BYTES, "the header has one page");
 
 /* Of address space. Large rings get fewer lanes. */

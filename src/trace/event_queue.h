@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-#include "abi/ring.h"
+#include "abi/ring_batch.h"
 #include "trace/events.h"
 
 enum { EVENT_MAX_LANES = 256, EVENT_CACHE_LINE = 64 };

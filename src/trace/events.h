@@ -67,7 +67,8 @@ void event_producer_drop(struct event_producer *producer, uint64_t events);
 uint64_t event_producer_query(struct event_producer *producer, uint64_t query);
 
 /* Passes on a batch from a ring; false if there is no room. A few MiB may be queued, or for one
- * that cannot stay where it is, the ring's whole capacity. */
+ * that cannot stay where it is, the ring's whole capacity. Unlike the rest, it must not overlap
+ * other calls on the producer: a lock would wait for each batch's stores. */
 bool event_producer_forward(struct event_producer *producer, const uint8_t *batch, uint32_t size,
                             bool cannot_stay);
 

@@ -11,7 +11,7 @@
 #include "ring/audit.h"
 #include "trace/event_queue.h"
 
-enum { ARRAY, EVENTS, PRINTS };
+enum { ARRAY, EVENTS, PRINTS, ALIKE };
 
 static struct map all_maps[] = {
     {.name = "array", .type = MAP_ARRAY},
@@ -21,6 +21,7 @@ static struct map all_maps[] = {
      .record_min = 9,
      .record_max = sizeof(struct numbered)},
     {.name = "printk", .type = MAP_RINGBUF, .max_entries = 1 << 12, .role = ROLE_PRINTS},
+    {.name = "alike", .type = MAP_RINGBUF, .max_entries = 64, .record_min = 3, .record_max = 3},
 };
 static const struct map_set maps = {all_maps, .count = ARRAY_COUNT(all_maps)};
 static uint8_t *queues;
@@ -80,10 +81,10 @@ static void order_holds_across_laps_spills_and_drops(void **state)
     (void)state;
 
     for (unsigned round = 0; round < 40; round++) {
-        for (uint64_t left = random_below(&seed, round < 30 ? 30000 : 100); left; left--)
+        for (uint64_t left = random_below(&seed, round < 30 ? 60000 : 100); left; left--)
             refused += send_numbered(producer, 0, sent++) == -ENOSPC;
         event_consumer_poll(consumer, take,
-                            &(uint64_t){audit->received + random_below(&seed, 18000)}, 0);
+                            &(uint64_t){audit->received + random_below(&seed, 36000)}, 0);
     }
     event_consumer_poll(consumer, take, NULL, 0);
     assert_sound(sent);
@@ -134,6 +135,31 @@ static void a_new_consumer_goes_on_within_a_batch(void **state)
     assert_memory_equal(events[1].data, "c", 1);
     assert_int_equal(event_consumer_read(consumer, events, 4, 2), 0);
     assert_int_equal(event_queue_counts(queues, &maps, EVENTS).damaged, 0);
+    event_producer_close(producer);
+}
+
+static void records_without_headers_can_be_taken_in_any_steps(void **state)
+{
+    struct event_producer *producer = event_producer_open(queues, &maps, ALIKE);
+    const uint64_t batch[] = {UINT64_C(5) << RING_TIME_BITS, 0, 1, 2, 3, 4};
+    struct event_consumer *reader;
+    struct event events[7];
+    size_t taken = 0;
+    (void)state;
+
+    assert_int_equal(event_consumer_open(queues, &maps, ALIKE, &reader, NULL), 0);
+    for (unsigned i = 0; i < 8; i++)
+        assert_true(event_producer_forward(producer, (const uint8_t *)batch, sizeof batch, false));
+    for (size_t step = 0; taken < 8 * (ARRAY_COUNT(batch) - 1); step = (step + 1) % 8) {
+        size_t count = event_consumer_read(reader, events, step, 0);
+
+        assert_int_equal(count, min_u64(step, 40 - taken));
+        for (size_t i = 0; i < count; i++, taken++)
+            assert_memory_equal(events[i].data, &batch[1 + taken % 5], 3);
+    }
+    assert_int_equal(event_producer_send(producer, "four", 4), -ENOSPC);
+    assert_int_equal(event_queue_counts(queues, &maps, ALIKE).received, 40);
+    event_consumer_close(reader);
     event_producer_close(producer);
 }
 
@@ -250,6 +276,7 @@ int main(void)
         QUEUE_TEST(order_holds_across_laps_spills_and_drops),
         QUEUE_TEST(only_a_batch_that_cannot_stay_may_spill),
         QUEUE_TEST(a_new_consumer_goes_on_within_a_batch),
+        QUEUE_TEST(records_without_headers_can_be_taken_in_any_steps),
         QUEUE_TEST(processes_send_side_by_side),
         QUEUE_TEST(a_killed_producer_tears_nothing_and_frees_its_lane),
         QUEUE_TEST(a_dead_consumer_is_noticed_and_replaced),

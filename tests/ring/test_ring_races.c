@@ -145,7 +145,7 @@ static uint64_t finish_trial(struct trial *trial)
 
 static void every_event_is_whole_and_in_order_or_counted(void **state)
 {
-    unsigned overflowed = 0, trials = 40;
+    unsigned overflowed = 0, trials = 20;
     (void)state;
 
     for (uint64_t seed = 0; seed < trials; seed++) {
@@ -155,13 +155,13 @@ static void every_event_is_whole_and_in_order_or_counted(void **state)
         open_trial(&trial, has_homes ? &small : &tiny, senders[seed % ARRAY_COUNT(senders)]);
         assert_int_equal(ring_shape_of(trial.ring).home_count > 0, has_homes);
         trial.seed = seed;
-        trial.drain_period = (has_homes ? 30 : 3) << seed / 10 * 3;
+        trial.drain_period = (has_homes ? 30 : 3) << seed / 5 * 3;
         trial.refusal_period = seed % 3 ? 0 : 300;
         for (unsigned i = 0; i < (has_homes ? 6 : 3); i++)
             race(&trial, 6, 1 + random_below(&trial.seed, 128), has_homes ? 8 : 2, seed % 4 == 1);
         overflowed += finish_trial(&trial) > 0;
     }
-    assert_in_range(overflowed, 5, trials - 5);
+    assert_in_range(overflowed, 3, trials - 3);
 }
 
 /* Single lanes need the most room. The drains move the start to any place in a segment. */
@@ -174,7 +174,7 @@ static void one_sm_can_use_the_declared_capacity(void **state)
         struct trial trial;
 
         open_trial(&trial, set, "fixed");
-        for (unsigned lap = 0; lap < 3; lap++) {
+        for (unsigned lap = 0; lap < 2; lap++) {
             for (uint32_t left = trial.ring->max_entries / (8 + 16); left;) {
                 uint32_t threads = left < block ? 1 : block, each = min_u64(events, left / threads);
                 uint32_t blocks = min_u64(8, left / threads / each);

@@ -1,8 +1,26 @@
+/* Batches of records, on the host. Inline, since they are the consumer's inner loop. */
+#pragma once
+
 #include <string.h>
 
 #include "abi/ring.h"
 
-int ring_batch_open(struct ring_batch *batch, const uint8_t *start, size_t size)
+/* Walks a batch that may be damaged, or change meanwhile. */
+struct ring_batch {
+    const uint8_t *next, *end;
+    uint64_t time;
+    uint32_t left; /* records */
+};
+
+struct ring_record {
+    const void *data; /* aligned to RING_UNIT */
+    uint32_t size;
+    bool discarded;
+};
+
+/* This and the next give -ENODATA if the batch goes on past size bytes, and -EILSEQ if it is
+ * damaged. */
+static inline int ring_batch_open(struct ring_batch *batch, const uint8_t *start, size_t size)
 {
     uint64_t header;
 
@@ -14,8 +32,9 @@ int ring_batch_open(struct ring_batch *batch, const uint8_t *start, size_t size)
     return batch->left && batch->left <= WARP_LANES ? 0 : -EILSEQ;
 }
 
-int ring_batch_next(struct ring_batch *batch, const struct ring_shape *shape,
-                    struct ring_record *out)
+/* Needs left not to be 0. */
+static inline int ring_batch_next(struct ring_batch *batch, const struct ring_shape *shape,
+                                  struct ring_record *out)
 {
     struct ring_record_header header = {.size = shape->record_bytes};
     size_t room = batch->end - batch->next;
@@ -34,8 +53,9 @@ int ring_batch_next(struct ring_batch *batch, const struct ring_shape *shape,
     return 0;
 }
 
-uint8_t *ring_batch_start_single(const struct ring_shape *shape, uint8_t *batch, uint64_t time,
-                                 uint32_t size)
+/* Writes the headers of a batch of one record, and returns where the data goes. */
+static inline uint8_t *ring_batch_start_single(const struct ring_shape *shape, uint8_t *batch,
+                                               uint64_t time, uint32_t size)
 {
     uint64_t header = UINT64_C(1) << RING_TIME_BITS | (time & RING_TIME_MASK);
 
