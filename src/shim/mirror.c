@@ -14,6 +14,7 @@ struct mirror {
     uint64_t *pages;
     uint64_t *base, *scratch; /* base is what both sides held at the last exchange */
     uint32_t *keys;
+    bool is_out_of_date;
 };
 
 static VEC(struct mirror) mirrors;
@@ -156,18 +157,21 @@ static int pull(const struct mirror *mirror, struct error *error)
     return 0;
 }
 
-static void exchange(const struct mirror *mirror, bool pulls)
+static void exchange(struct mirror *mirror, bool pulls)
 {
     struct error error = {0};
+    bool failed = push(mirror, &error) || (pulls && pull(mirror, &error));
 
-    if (push(mirror, &error) || (pulls && pull(mirror, &error)))
+    if (failed && !mirror->is_out_of_date)
         shim_say("the mapped values of '%s' are out of date: %s", mirror->map->definition.name,
                  error.text);
+    if (failed || pulls)
+        mirror->is_out_of_date = failed;
 }
 
 void mirror_exchange(const struct served_map *map)
 {
-    const struct mirror *mirror = find_mirror(map);
+    struct mirror *mirror = find_mirror(map);
 
     if (mirror)
         exchange(mirror, true);

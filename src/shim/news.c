@@ -26,7 +26,10 @@ static bool has_trouble(const struct report *report)
     vec_for_each (kernel, &report->kernels)
         if (kernel->reason)
             return true;
-    return report->notes.count || report->losses.count;
+    vec_for_each (note, &report->notes)
+        if (strcmp(*note, TRACE_NOTE_RUNNING) != 0)
+            return true;
+    return report->losses.count;
 }
 
 void news_begin(void)

@@ -109,7 +109,7 @@ static void check_slots(struct collection *collection)
     if (dead)
         add_note(collection, PROCESS_DIED);
     if (running)
-        add_note(collection, "a process that uses the GPU is still running");
+        add_note(collection, TRACE_NOTE_RUNNING);
     collection->result->complete = !running && !dead;
 }
 

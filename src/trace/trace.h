@@ -10,6 +10,9 @@
 /* Tells the agent where the shared memory is. */
 #define TRACE_ENVIRONMENT_VARIABLE "WARPBEE_TRACE"
 
+/* Among a result's notes, for an owner that expects it. */
+#define TRACE_NOTE_RUNNING "a process that uses the GPU is still running"
+
 struct trace_plan {
     const struct splice_probe *probes;
     size_t probe_count;

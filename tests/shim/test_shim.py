@@ -157,6 +157,10 @@ class Starting(StageCase):
         command.finish(128 + signal.SIGTERM)
 
     def test_trouble_is_told_while_the_command_runs(self):
+        untroubled = self.stage.load()
+        untroubled.attach("cuda__globals")
+        self.stage.start().launch(1)
+        self.stage.environment["BPFTIME_GLOBAL_SHM_NAME"] += "-other"
         self.stage.environment["STANDIN_FAULT"] = "refuse"
         loader = self.stage.load()
         loader.attach("cuda__globals")
@@ -164,6 +168,7 @@ class Starting(StageCase):
         wait_until(lambda: "not probed" in loader.stderr(), "the loader said nothing")
         loader.finish()
         self.assertEqual(loader.stderr().count("not probed: vector_add"), 2, loader.stderr())
+        self.assertNotIn("warpbee:", untroubled.stderr())
 
     def test_the_maps_are_private_and_reachable_by_name(self):
         loader = self.stage.load()
