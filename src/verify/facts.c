@@ -46,6 +46,7 @@ static int add_use(struct facts *facts, unsigned operand, const struct map_use *
 
     known->offset = scalar_join(&known->offset, &use->offset);
     known->size = max_u64(known->size, use->size);
+    known->crowded |= use->crowded;
     if (known->kind != use->kind)
         known->kind = USE_STORE;
     return 0;
@@ -90,7 +91,7 @@ static int add_accesses(struct facts *facts, const struct machine *machine,
                                       use_kind_of(visit, i, lanes),
                                       step->insn.kind == EBPF_ATOMIC && !step->result_used &&
                                           step->insn.atomic == EBPF_ATOMIC_ADD,
-                                      0}))
+                                      .crowded = lanes->crowded}))
             return -ENOMEM;
     }
     return 0;

@@ -1,8 +1,10 @@
-/* Hazards between probes on the CPU and on the GPU that use one map in host memory. Over PCIe an
- * atomic of the GPU is a read and a write, and one of the CPU can come between them. */
+/* Hazards of maps in host memory, which show only once all probes are known. Over PCIe an atomic of
+ * the GPU is a slow read and a write, and one of the CPU can come between them. */
 #include <string.h>
 
+#include "abi/launch.h"
 #include "base/util.h"
+#include "verify/cost.h"
 #include "verify/facts.h"
 
 struct sharing {
@@ -11,6 +13,7 @@ struct sharing {
     size_t count;
     const struct map_set *maps;
     enum finding_severity severity;
+    uint64_t in_host_memory;
 };
 
 static bool is_atomic(const struct verdict *verdict, const struct map_use *use)
@@ -84,28 +87,72 @@ static bool goes_to_copy(const struct sharing *sharing, const struct verified_st
     return step->per_sm && 2 * map_bytes(maps_first(sharing->maps, maps)) <= MAP_COPIES_LIMIT;
 }
 
-static bool warn(const struct sharing *sharing, struct verdict *verdict, uint32_t pc, uint64_t maps,
-                 const char *what, const char *advice)
+static bool add_finding(const struct sharing *sharing, struct verdict *verdict,
+                        struct finding finding)
 {
     struct finding *findings =
         arena_alloc(sharing->arena, verdict->finding_count + 1, sizeof *findings);
-    const char *text = arena_printf(
-        sharing->arena, "a host probe also %s %.*s, and the CPU's atomics do not exclude the GPU's",
-        what, MAP_NAME_BYTES, maps_first(sharing->maps, maps)->name);
 
-    if (!findings || !text)
+    if (!findings || !finding.text)
         return false;
+    finding.severity = sharing->severity;
     memcpy(findings, verdict->findings, verdict->finding_count * sizeof *findings);
-    findings[verdict->finding_count++] =
-        (struct finding){sharing->severity, "lost-update", text, pc, .advice = advice};
+    findings[verdict->finding_count++] = finding;
     verdict->findings = findings;
     verdict->accepted &= sharing->severity != FINDING_ERROR;
     return true;
 }
 
-/* One finding of each kind for a map. */
-static bool check_gpu_probe(const struct sharing *sharing, struct verdict *verdict,
-                            uint64_t changed_on_host)
+static struct finding race(const struct sharing *sharing, uint32_t pc, uint64_t maps,
+                           const char *what, const char *advice)
+{
+    const char *text = arena_printf(
+        sharing->arena, "a host probe also %s %.*s, and the CPU's atomics do not exclude the GPU's",
+        what, MAP_NAME_BYTES, maps_first(sharing->maps, maps)->name);
+
+    return (struct finding){.tag = "lost-update", .text = text, .pc = pc, .advice = advice};
+}
+
+static struct finding slow_access(const struct sharing *sharing, const struct verified_step *step,
+                                  const struct map *map)
+{
+    bool loads = step->insn.kind == EBPF_LOAD;
+    const char *text = arena_printf(sharing->arena, "this %s crosses PCIe, as %.*s is in host memory%s",
+                                    loads ? "load" : "atomic", MAP_NAME_BYTES, map->name,
+                                    map->used_on_host ? ", where a host probe uses it" : "");
+
+    return (struct finding){
+        .tag = "contention",
+        .text = text,
+        .pc = step->pc,
+        .advice = loads ? "let one thread of the launch read it, or keep it in a map that only the GPU uses"
+                        : "count in an array of type 2 or 1503 whose field all probes only add to",
+        .cost_text = "warps that use one address there take turns",
+        .cost_us = COST_HOST_ACCESS_NS / 1000 * COST_THREADS / WARP_LANES,
+    };
+}
+
+/* This and the next two give one finding for each map. */
+static bool check_cost(const struct sharing *sharing, struct verdict *verdict)
+{
+    uint64_t left = maps_shared(sharing->maps, sharing->in_host_memory);
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < verdict->map_uses->count; i++) {
+        const struct map_use *use = &verdict->map_uses->items[i];
+        const struct verified_step *step = &verdict->program.steps[use->step];
+        uint64_t maps = use->maps & left;
+
+        if (!maps || !use->crowded || step->insn.kind == EBPF_STORE ||
+            goes_to_copy(sharing, step, maps))
+            continue;
+        left &= ~maps;
+        ok = add_finding(sharing, verdict, slow_access(sharing, step, maps_first(sharing->maps, maps)));
+    }
+    return ok;
+}
+
+static bool check_atomics(const struct sharing *sharing, struct verdict *verdict)
 {
     uint64_t reported = 0;
     bool ok = true;
@@ -113,25 +160,47 @@ static bool check_gpu_probe(const struct sharing *sharing, struct verdict *verdi
     for (size_t i = 0; ok && i < verdict->map_uses->count; i++) {
         const struct map_use *use = &verdict->map_uses->items[i];
         const struct verified_step *step = &verdict->program.steps[use->step];
-        uint64_t maps =
-            is_atomic(verdict, use) ? host_atomics_on(sharing, verdict, use) & ~reported : 0;
+        uint64_t maps = is_atomic(verdict, use) ? host_atomics_on(sharing, verdict, use) & ~reported : 0;
 
         if (!maps || goes_to_copy(sharing, step, maps))
             continue;
         reported |= maps;
-        ok = warn(sharing, verdict, step->pc, maps, "makes atomics on these bytes of",
-                  "give each side a field of its own, or use an array of type 2 or 1503 whose "
-                  "field all probes only add to");
+        ok = add_finding(sharing, verdict,
+                         race(sharing, step->pc, maps, "makes atomics on these bytes of",
+                              "give each side a field of its own, or use an array of type 2 or "
+                              "1503 whose field all probes only add to"));
     }
+    return ok;
+}
+
+static bool check_entries(const struct sharing *sharing, struct verdict *verdict,
+                          uint64_t changed_on_host)
+{
+    bool ok = true;
+
     for (uint32_t i = 0; ok && i < verdict->program.step_count; i++) {
         const struct verified_step *step = &verdict->program.steps[i];
         uint64_t maps = entries_changed_by(sharing, step) & changed_on_host;
 
         changed_on_host &= ~maps;
-        ok = !maps || warn(sharing, verdict, step->pc, maps, "changes the entries of",
-                           "let one side update and delete, and the other only look up");
+        if (maps)
+            ok = add_finding(sharing, verdict,
+                             race(sharing, step->pc, maps, "changes the entries of",
+                                  "let one side update and delete, and the other only look up"));
     }
     return ok;
+}
+
+static bool may_use_host_memory(const struct verdict *verdicts, size_t count,
+                                const struct map_set *maps)
+{
+    bool may = false;
+
+    for (size_t i = 0; i < count; i++)
+        may |= is_host_probe(&verdicts[i]);
+    for (uint32_t i = 0; i < maps->count; i++)
+        may |= map_is_in_host_memory(&maps->maps[i]);
+    return may;
 }
 
 int verify_sharing(struct arena *arena, struct verdict *verdicts, size_t count,
@@ -141,12 +210,9 @@ int verify_sharing(struct arena *arena, struct verdict *verdicts, size_t count,
     struct map_set planned = {.maps = arena_alloc(arena, MAX_MAPS, sizeof *maps->maps),
                               .count = maps->count};
     struct sharing sharing = {arena, verdicts, count, &planned,
-                              options->strict ? FINDING_ERROR : FINDING_WARNING};
-    bool has_host_probe = false;
+                              .severity = options->strict ? FINDING_ERROR : FINDING_WARNING};
 
-    for (size_t i = 0; i < count; i++)
-        has_host_probe |= is_host_probe(&verdicts[i]);
-    if (!has_host_probe || !maps->count || !options->hazards)
+    if (!maps->count || !options->hazards || !may_use_host_memory(verdicts, count, maps))
         return 0;
     if (!planned.maps)
         return error_no_memory(error);
@@ -154,9 +220,12 @@ int verify_sharing(struct arena *arena, struct verdict *verdicts, size_t count,
     int status = verify_plan_maps(arena, verdicts, count, &planned, error);
     uint64_t changed_on_host = entries_changed_on_host(&sharing);
 
+    for (uint32_t i = 0; i < maps->count; i++)
+        sharing.in_host_memory |= (uint64_t)map_is_in_host_memory(&planned.maps[i]) << i;
     for (size_t i = 0; !status && i < count; i++)
         if (verdicts[i].accepted && !verdicts[i].map_uses->on_host &&
-            !check_gpu_probe(&sharing, &verdicts[i], changed_on_host))
+            !(check_atomics(&sharing, &verdicts[i]) &&
+              check_entries(&sharing, &verdicts[i], changed_on_host) && check_cost(&sharing, &verdicts[i])))
             status = error_no_memory(error);
     return status;
 }

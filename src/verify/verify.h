@@ -47,8 +47,8 @@ struct verdict {
 int verify_probe(struct arena *arena, const struct probe *probe, const struct map_set *maps,
                  const struct verify_options *options, struct verdict *out, struct error *error);
 
-/* Given all the probes that share these maps, adds findings about what the CPU and the GPU both
- * change. Call it once, before verify_plan_maps. */
+/* Given all the probes that share these maps, adds findings about those that are in host
+ * memory. Call it once, before verify_plan_maps. */
 int verify_sharing(struct arena *arena, struct verdict *verdicts, size_t count,
                    const struct map_set *maps, const struct verify_options *options,
                    struct error *error);

@@ -199,6 +199,7 @@ static struct pattern address_of(const struct turn *turn, unsigned base, struct 
 
     address.symbol += (int64_t)turn->visit->node->insn.offset;
     facts->pointer_uniform[0] = address.uniform;
+    facts->crowded = turn->group->lanes > 1 && address.shape == SHAPE_SAME;
     return address;
 }
 

@@ -29,7 +29,7 @@ static void plan(const char *source)
 {
     struct verdict verdicts[MAX_PROBES];
 
-    verify(source, true);
+    verify(source, false);
     assert_true(probe_set_accepted(&set));
     for (size_t i = 0; i < set.probes.count; i++)
         verdicts[i] = set.probes.items[i].verdict;
@@ -125,6 +125,16 @@ static void rings_get_their_types_and_sizes(void **state)
     assert_non_null(map_set_find_own(&set.maps, ROLE_LOSSES));
 }
 
+static const char *warning_of(const char *name)
+{
+    vec_for_each (loaded, &set.probes)
+        for (uint32_t i = 0; i < loaded->verdict.finding_count; i++)
+            if (!strcmp(loaded->probe.name, name) &&
+                loaded->verdict.findings[i].severity != FINDING_REPAIRED)
+                return loaded->verdict.findings[i].text;
+    return "none";
+}
+
 static void counters_get_copies_where_they_can(void **state)
 {
     (void)state;
@@ -148,16 +158,7 @@ static void counters_get_copies_where_they_can(void **state)
     assert_true(added->wants_copies && map_is_in_host_memory(added));
     assert_true(!read->wants_copies && map_is_in_host_memory(read));
     assert_null(map_set_find_own(&set.maps, ROLE_PRINTS));
-}
-
-static const char *warning_of(const char *name)
-{
-    vec_for_each (loaded, &set.probes)
-        for (uint32_t i = 0; i < loaded->verdict.finding_count; i++)
-            if (!strcmp(loaded->probe.name, name) &&
-                loaded->verdict.findings[i].severity != FINDING_REPAIRED)
-                return loaded->verdict.findings[i].text;
-    return "none";
+    assert_contains(warning_of("gpu"), "crosses PCIe, as host_reads is in host memory, where a");
 }
 
 static void atomics_from_both_sides_are_found(void **state)
@@ -169,7 +170,10 @@ static void atomics_from_both_sides_are_found(void **state)
                 "bpf_map_lookup_elem(&pinned, &k); if (v) __sync_fetch_and_add(&v->field, 1);\n"
                 "#define GPU(name, body) SEC(\"gpu/exit/*\") int name(void) { body return 0; }\n"
                 "GPU(same_word, ADD(1, a)) GPU(other_key, ADD(0, a)) GPU(other_field, ADD(1, b))\n"
-                "GPU(deletes, u32 k = 0; bpf_map_delete_elem(&table, &k);)\n"
+                "GPU(leader, if (!bpf_get_lane_id()) { ADD(2, a) })\n"
+                "GPU(spread, ADD(bpf_get_lane_id(), b))\n"
+        "GPU(loads, u32 k = 0; u64 *v = bpf_map_lookup_elem(&table, &k); if (v) return *v;)\n"
+        "GPU(deletes, u32 k = 0; bpf_map_delete_elem(&table, &k);)\n"
                 "GPU(looks_up, u32 k = 0; bpf_map_lookup_elem(&table, &k);)\n"
                 "SEC(\"host/alloc\") int cpu(void) { ADD(1, a) u64 one = 1;\n"
                 "  return bpf_map_update_elem(&table, &k, &one, BPF_ANY); }\n";
@@ -178,8 +182,11 @@ static void atomics_from_both_sides_are_found(void **state)
     assert_true(probe_set_accepted(&set));
     assert_contains(warning_of("same_word"), "atomics on these bytes of pinned");
     assert_contains(warning_of("deletes"), "changes the entries of table");
-    assert_string_equal(warning_of("other_key"), "none");
-    assert_string_equal(warning_of("other_field"), "none");
+    assert_contains(warning_of("other_key"), "crosses PCIe");
+    assert_contains(warning_of("other_field"), "crosses PCIe");
+    assert_contains(warning_of("loads"), "this load crosses PCIe, as table");
+    assert_string_equal(warning_of("spread"), "none");
+    assert_string_equal(warning_of("leader"), "none");
     assert_string_equal(warning_of("looks_up"), "none");
     assert_string_equal(warning_of("cpu"), "none");
     free_set(state);
