@@ -15,7 +15,7 @@ struct map_use {
     enum use_kind kind;
     bool blind;             /* an atomic add whose result nobody reads */
     uint32_t in_other_maps; /* the number of the same operand's next use, or 0 */
-    bool crowded; /* as in struct lane_facts */
+    bool crowded;           /* as in struct lane_facts */
 };
 
 /* The keys, read as numbers, that a probe looks up in a map. */
@@ -35,7 +35,7 @@ struct map_uses {
 struct lane_facts {
     bool pointer_uniform[HELPER_MAX_ARGS];
     bool operand_uniform;
-    bool crowded; /* likely all of several lanes use one address */
+    bool crowded;          /* likely all of several lanes use one address */
     bool addresses_differ; /* likely no two lanes share an atomic's address */
     bool adds_in_place;    /* a store of what the address held, plus something */
 };

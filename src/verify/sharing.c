@@ -62,21 +62,20 @@ static uint64_t host_atomics_on(const struct sharing *sharing, const struct verd
     return maps;
 }
 
-static uint64_t entries_changed_by(const struct sharing *sharing, const struct verified_step *step)
+static uint64_t hash_maps_of(const struct sharing *sharing, const struct verified_step *step,
+                             enum helper_id helper)
 {
-    bool changes = step->helper == HELPER_MAP_UPDATE || step->helper == HELPER_MAP_DELETE;
-
-    return changes ? maps_of_kind(sharing->maps, step->helper_maps, KIND_HASH) : 0;
+    return step->helper == helper ? maps_of_kind(sharing->maps, step->helper_maps, KIND_HASH) : 0;
 }
 
-static uint64_t entries_changed_on_host(const struct sharing *sharing)
+static uint64_t hash_maps_on_host(const struct sharing *sharing, enum helper_id helper)
 {
     uint64_t maps = 0;
 
     for (const struct verdict *host = sharing->verdicts; host < sharing->verdicts + sharing->count;
          host++)
         for (uint32_t i = 0; is_host_probe(host) && i < host->program.step_count; i++)
-            maps |= entries_changed_by(sharing, &host->program.steps[i]);
+            maps |= hash_maps_of(sharing, &host->program.steps[i], helper);
     return maps;
 }
 
@@ -117,16 +116,19 @@ static struct finding slow_access(const struct sharing *sharing, const struct ve
                                   const struct map *map)
 {
     bool loads = step->insn.kind == EBPF_LOAD;
-    const char *text = arena_printf(sharing->arena, "this %s crosses PCIe, as %.*s is in host memory%s",
-                                    loads ? "load" : "atomic", MAP_NAME_BYTES, map->name,
-                                    map->used_on_host ? ", where a host probe uses it" : "");
+    const char *text =
+        arena_printf(sharing->arena, "this %s crosses PCIe, as %.*s is in host memory%s",
+                     loads ? "load" : "atomic", MAP_NAME_BYTES, map->name,
+                     map->used_on_host ? ", where a host probe uses it" : "");
 
     return (struct finding){
         .tag = "contention",
         .text = text,
         .pc = step->pc,
-        .advice = loads ? "let one thread of the launch read it, or keep it in a map that only the GPU uses"
-                        : "count in an array of type 2 or 1503 whose field all probes only add to",
+        .advice =
+            loads
+                ? "let one thread of the launch read it, or keep it in a map that only the GPU uses"
+                : "count in an array of type 2 or 1503 whose field all probes only add to",
         .cost_text = "warps that use one address there take turns",
         .cost_us = COST_HOST_ACCESS_NS / 1000 * COST_THREADS / WARP_LANES,
     };
@@ -147,7 +149,8 @@ static bool check_cost(const struct sharing *sharing, struct verdict *verdict)
             goes_to_copy(sharing, step, maps))
             continue;
         left &= ~maps;
-        ok = add_finding(sharing, verdict, slow_access(sharing, step, maps_first(sharing->maps, maps)));
+        ok = add_finding(sharing, verdict,
+                         slow_access(sharing, step, maps_first(sharing->maps, maps)));
     }
     return ok;
 }
@@ -160,7 +163,8 @@ static bool check_atomics(const struct sharing *sharing, struct verdict *verdict
     for (size_t i = 0; ok && i < verdict->map_uses->count; i++) {
         const struct map_use *use = &verdict->map_uses->items[i];
         const struct verified_step *step = &verdict->program.steps[use->step];
-        uint64_t maps = is_atomic(verdict, use) ? host_atomics_on(sharing, verdict, use) & ~reported : 0;
+        uint64_t maps =
+            is_atomic(verdict, use) ? host_atomics_on(sharing, verdict, use) & ~reported : 0;
 
         if (!maps || goes_to_copy(sharing, step, maps))
             continue;
@@ -173,22 +177,31 @@ static bool check_atomics(const struct sharing *sharing, struct verdict *verdict
     return ok;
 }
 
+/* One side may insert while the other deletes. */
 static bool check_entries(const struct sharing *sharing, struct verdict *verdict,
-                          uint64_t changed_on_host)
+                          enum helper_id helper)
 {
+    uint64_t left = hash_maps_on_host(sharing, helper);
     bool ok = true;
 
     for (uint32_t i = 0; ok && i < verdict->program.step_count; i++) {
         const struct verified_step *step = &verdict->program.steps[i];
-        uint64_t maps = entries_changed_by(sharing, step) & changed_on_host;
+        uint64_t maps = hash_maps_of(sharing, step, helper) & left;
 
-        changed_on_host &= ~maps;
+        left &= ~maps;
         if (maps)
             ok = add_finding(sharing, verdict,
-                             race(sharing, step->pc, maps, "changes the entries of",
-                                  "let one side update and delete, and the other only look up"));
+                             race(sharing, step->pc, maps,
+                                  helper == HELPER_MAP_UPDATE ? "updates" : "deletes from",
+                                  "let only one side update the map, and only one delete from it"));
     }
     return ok;
+}
+
+static bool check_gpu_probe(const struct sharing *sharing, struct verdict *verdict)
+{
+    return check_atomics(sharing, verdict) && check_entries(sharing, verdict, HELPER_MAP_UPDATE) &&
+           check_entries(sharing, verdict, HELPER_MAP_DELETE) && check_cost(sharing, verdict);
 }
 
 static bool may_use_host_memory(const struct verdict *verdicts, size_t count,
@@ -218,14 +231,12 @@ int verify_sharing(struct arena *arena, struct verdict *verdicts, size_t count,
         return error_no_memory(error);
     memcpy(planned.maps, maps->maps, maps->count * sizeof *maps->maps);
     int status = verify_plan_maps(arena, verdicts, count, &planned, error);
-    uint64_t changed_on_host = entries_changed_on_host(&sharing);
 
     for (uint32_t i = 0; i < maps->count; i++)
         sharing.in_host_memory |= (uint64_t)map_is_in_host_memory(&planned.maps[i]) << i;
     for (size_t i = 0; !status && i < count; i++)
         if (verdicts[i].accepted && !verdicts[i].map_uses->on_host &&
-            !(check_atomics(&sharing, &verdicts[i]) &&
-              check_entries(&sharing, &verdicts[i], changed_on_host) && check_cost(&sharing, &verdicts[i])))
+            !check_gpu_probe(&sharing, &verdicts[i]))
             status = error_no_memory(error);
     return status;
 }

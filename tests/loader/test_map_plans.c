@@ -163,25 +163,27 @@ static void counters_get_copies_where_they_can(void **state)
 
 static void atomics_from_both_sides_are_found(void **state)
 {
-    static const char source[] =
-        PROBE_H "struct pair { u64 a, b; }; WBEE_HASH(table, u32, u64, 8);\n"
-                "WBEE_MAP(pinned, BPF_MAP_TYPE_GPU_ARRAY_HOST_MAP, u32, struct pair, 4);\n"
-                "#define ADD(key, field) u32 k = key; struct pair *v = "
-                "bpf_map_lookup_elem(&pinned, &k); if (v) __sync_fetch_and_add(&v->field, 1);\n"
-                "#define GPU(name, body) SEC(\"gpu/exit/*\") int name(void) { body return 0; }\n"
-                "GPU(same_word, ADD(1, a)) GPU(other_key, ADD(0, a)) GPU(other_field, ADD(1, b))\n"
-                "GPU(leader, if (!bpf_get_lane_id()) { ADD(2, a) })\n"
-                "GPU(spread, ADD(bpf_get_lane_id(), b))\n"
+    static const char source[] = PROBE_H
+        "struct pair { u64 a, b; }; WBEE_HASH(table, u32, u64, 8);\n"
+        "WBEE_MAP(pinned, BPF_MAP_TYPE_GPU_ARRAY_HOST_MAP, u32, struct pair, 4);\n"
+        "#define ADD(key, field) u32 k = key; struct pair *v = "
+        "bpf_map_lookup_elem(&pinned, &k); if (v) __sync_fetch_and_add(&v->field, 1);\n"
+        "#define GPU(name, body) SEC(\"gpu/exit/*\") int name(void) { body return 0; }\n"
+        "GPU(same_word, ADD(1, a)) GPU(other_key, ADD(0, a)) GPU(other_field, ADD(1, b))\n"
+        "GPU(leader, if (!bpf_get_lane_id()) { ADD(2, a) })\n"
+        "GPU(spread, ADD(bpf_get_lane_id(), b))\n"
         "GPU(loads, u32 k = 0; u64 *v = bpf_map_lookup_elem(&table, &k); if (v) return *v;)\n"
+        "GPU(inserts, u64 k = 0; bpf_map_update_elem(&table, &k, &k, BPF_ANY);)\n"
         "GPU(deletes, u32 k = 0; bpf_map_delete_elem(&table, &k);)\n"
-                "GPU(looks_up, u32 k = 0; bpf_map_lookup_elem(&table, &k);)\n"
-                "SEC(\"host/alloc\") int cpu(void) { ADD(1, a) u64 one = 1;\n"
-                "  return bpf_map_update_elem(&table, &k, &one, BPF_ANY); }\n";
+        "GPU(looks_up, u32 k = 0; bpf_map_lookup_elem(&table, &k);)\n"
+        "SEC(\"host/alloc\") int cpu(void) { ADD(1, a) u64 one = 1;\n"
+        "  return bpf_map_update_elem(&table, &k, &one, BPF_ANY); }\n";
 
     verify(source, false);
     assert_true(probe_set_accepted(&set));
     assert_contains(warning_of("same_word"), "atomics on these bytes of pinned");
-    assert_contains(warning_of("deletes"), "changes the entries of table");
+    assert_contains(warning_of("inserts"), "also updates table");
+    assert_string_equal(warning_of("deletes"), "none");
     assert_contains(warning_of("other_key"), "crosses PCIe");
     assert_contains(warning_of("other_field"), "crosses PCIe");
     assert_contains(warning_of("loads"), "this load crosses PCIe, as table");

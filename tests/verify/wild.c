@@ -400,7 +400,7 @@ static int write_trial(struct arena *arena, uint64_t state, struct trial *out, s
                                      1 + below(&writer, 9),
                                      wild_bytes(arena, &state, 24),
                                      args,
-                                     ARRAY_COUNT(args)}};
+                                     .arg_count = ARRAY_COUNT(args)}};
     writer.text = open_memstream(&text, &size);
     if (!writer.text)
         return error_no_memory(error);
