@@ -1,4 +1,4 @@
-/* One step in one state: what must hold (require*.c) and what it does (transfer.c, branch.c). */
+/* One step in one state: what must hold (require*.c) and what it does (transfer*.c, branch.c). */
 #pragma once
 
 #include "abi/format.h"
@@ -94,6 +94,13 @@ int access_require(const struct machine *machine, const struct state *state, str
 /* What a checked pointer's memory holds. */
 struct value memory_load(const struct machine *machine, const struct state *state,
                          const struct value *pointer, unsigned size);
+
+int memory_store(struct state *state, const struct access *access, struct value value);
+void unset_registers(struct state *state, const struct node *node); /* those that it writes */
+
+/* transfer_call.c */
+int transfer_call(struct machine *machine, const struct node *node,
+                  const struct operation *operation, struct state *state);
 
 /* For all but branches. */
 int step_transfer(struct machine *machine, const struct node *node,
