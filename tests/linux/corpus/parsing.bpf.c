@@ -16,6 +16,10 @@ struct rule {
     u32 action;
 };
 
+struct short_name {
+    char text[64];
+};
+
 struct service {
     u32 count, backends[12];
 };
@@ -24,7 +28,7 @@ ARRAY(packets, struct packet, 1);
 ARRAY(paths, struct path, 2);
 ARRAY(rules, struct rule, 32);
 HASH(services, u32, struct service);
-HASH(names, struct path, u64);
+HASH(names, struct short_name, u64);
 
 const volatile char wanted_name[16] = "python";
 
@@ -246,7 +250,7 @@ PATH_PROGRAM(has_suffix)
 
 PATH_PROGRAM(count_lower_case_names)
 {
-    struct path key = {};
+    struct short_name key = {};
     u64 zero = 0;
 
     for (int i = 0; i < 48 && text[i]; i++)
