@@ -39,6 +39,14 @@ struct ir_value_facts ir_facts(const struct ir_builder *builder, struct ir_opera
     return (struct ir_value_facts){.bound = operand.bits, .addend = operand.bits};
 }
 
+struct ir_operand ir_at_most(struct ir_builder *builder, struct ir_operand operand, uint32_t bound)
+{
+    if (operand.is_value)
+        builder->values.items[operand.bits - 1].bound =
+            min_u64(bound, ir_facts(builder, operand).bound);
+    return operand;
+}
+
 void ir_append(struct ir_builder *builder, ir_insn_list *list, struct ir_insn insn)
 {
     builder->out_of_room |= ++builder->appended > IR_MAX_INSNS || !vec_push(list, insn);

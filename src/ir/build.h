@@ -46,6 +46,9 @@ void ir_forget_since(struct ir_builder *builder, uint32_t first_insn);
 struct ir_operand ir_new_value(struct ir_builder *builder, uint32_t bound);
 struct ir_value_facts ir_facts(const struct ir_builder *builder, struct ir_operand operand);
 
+/* Records a bound that the builder cannot work out for itself. Returns the operand. */
+struct ir_operand ir_at_most(struct ir_builder *builder, struct ir_operand operand, uint32_t bound);
+
 /* Both append the instruction as it is; ir_emit to the builder's own list. */
 void ir_append(struct ir_builder *builder, ir_insn_list *list, struct ir_insn insn);
 void ir_emit(struct ir_builder *builder, struct ir_insn insn);

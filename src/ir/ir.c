@@ -51,6 +51,8 @@ uint32_t ir_evaluate(enum ir_op op, enum ir_condition condition, const uint32_t 
         return a - b;
     case IR_MUL:
         return a * b;
+    case IR_MUL_ADD:
+        return a * b + c;
     case IR_MUL_HIGH:
         return (uint64_t)a * b >> 32;
     case IR_AND:

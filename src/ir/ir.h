@@ -22,6 +22,7 @@ enum ir_op {
     IR_SHL,
     IR_SHR,
     IR_SAR,
+    IR_MUL_ADD,  /* a * b + c */
     IR_ADD_HIGH, /* high word of b:a + d:c */
     IR_SUB_HIGH, /* high word of b:a - d:c */
     IR_SHL_HIGH, /* high word of b:a << c */

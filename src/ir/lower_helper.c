@@ -57,14 +57,13 @@ static struct ir_wide log2_of(const struct call *call)
     struct ir_builder *builder = call->builder;
     struct ir_wide number = call_argument(call, 0);
     struct ir_test small = ir_test(number.high, IR_EQ, ir_constant(0));
-    struct ir_wide word_and_base = ir_select_wide(builder, small, ir_widen(number.low),
+    struct ir_operand low = ir_with(builder, IR_OR, number.low, 1);
+    struct ir_wide word_and_base = ir_select_wide(builder, small, ir_widen(low),
                                                   (struct ir_wide){number.high, ir_constant(32)});
     struct ir_operand bit =
-        ir_unary(builder, IR_HIGHEST_BIT, ir_with(builder, IR_OR, word_and_base.low, 1));
+        ir_at_most(builder, ir_unary(builder, IR_HIGHEST_BIT, word_and_base.low), 31);
 
-    /* The mask changes nothing, but shows that the result is a key of a 64-bucket histogram. */
-    return ir_widen(
-        ir_binary(builder, IR_OR, ir_with(builder, IR_AND, bit, 31), word_and_base.high));
+    return ir_widen(ir_binary(builder, IR_ADD, bit, word_and_base.high));
 }
 
 /* Lookup, update and delete. */

@@ -16,6 +16,7 @@ static const struct {
     [IR_SHL] = {"shl", 2, false},
     [IR_SHR] = {"shr", 2, false},
     [IR_SAR] = {"sar", 2, false},
+    [IR_MUL_ADD] = {"mul_add", 3, false},
     [IR_ADD_HIGH] = {"add_high", 4, false},
     [IR_SUB_HIGH] = {"sub_high", 4, false},
     [IR_SHL_HIGH] = {"shl_high", 3, false},

@@ -43,6 +43,8 @@ uint32_t ir_result_bound(const struct ir_builder *builder, const struct ir_insn 
         return min_u64(b + bound_of(builder, insn->src[3]) + ((a + c) >> 32), UINT32_MAX);
     case IR_MUL:
         return min_u64(a * b, UINT32_MAX);
+    case IR_MUL_ADD:
+        return min_u64(a * b + c, UINT32_MAX);
     case IR_MUL_HIGH:
         return a * b >> 32;
     case IR_AND:
@@ -243,6 +245,34 @@ static bool simplify_wide(const struct ir_builder *builder, struct ir_insn *insn
     }
 }
 
+/* The constant that an operand was multiplied by, if any; else 0. */
+static uint32_t find_factor(const struct ir_builder *builder, struct ir_operand operand,
+                            struct ir_operand *multiplied)
+{
+    const struct ir_insn *shift = made_by(builder, operand, IR_SHL);
+    const struct ir_insn *product = shift ? shift : made_by(builder, operand, IR_MUL);
+
+    if (!product || product->src[1].is_value)
+        return 0;
+    *multiplied = product->src[0];
+    return ir_evaluate(product->op, 0, (uint32_t[IR_SOURCES]){1, product->src[1].bits});
+}
+
+/* Indexing, which is on the way to every access. clang writes an OR where no bit can carry. */
+static bool fuse_multiplication(const struct ir_builder *builder, struct ir_insn *insn)
+{
+    for (unsigned side = 0; side < 2; side++) {
+        struct ir_operand multiplied, addend = insn->src[!side];
+        uint32_t factor = find_factor(builder, insn->src[side], &multiplied);
+
+        if (factor && (insn->op == IR_ADD || bound_of(builder, addend) < (factor & -factor))) {
+            *insn = (struct ir_insn){IR_MUL_ADD, .src = {multiplied, ir_constant(factor), addend}};
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_commutative(enum ir_op op)
 {
     return op == IR_ADD || (op >= IR_MUL && op <= IR_XOR);
@@ -261,6 +291,8 @@ static bool simplify_once(const struct ir_builder *builder, struct ir_insn *insn
         return !insn->src[0].is_value && become_operand(insn, insn->src[0]);
     if (is_commutative(insn->op) && !insn->src[0].is_value)
         return become(insn, insn->op, insn->src[1], insn->src[0]);
+    if ((insn->op == IR_ADD || insn->op == IR_OR) && insn->src[1].is_value)
+        return fuse_multiplication(builder, insn);
     return simplify_wide(builder, insn) ||
            (!insn->src[1].is_value && simplify_with_constant(builder, insn));
 }

@@ -198,6 +198,7 @@ static struct sass_insn pure_operation(struct selection *selection, const struct
     static const struct sass_insn shapes[] = {
         [IR_MOV] = {.op = SASS_MOV},
         [IR_MUL] = {SASS_IMAD, .is_signed = true},
+        [IR_MUL_ADD] = {SASS_IMAD, .is_signed = true},
         [IR_MUL_HIGH] = {.op = SASS_IMAD_HI},
         [IR_AND] = {SASS_LOP3, .mode = LUT_A & LUT_B},
         [IR_OR] = {SASS_LOP3, .mode = LUT_A | LUT_B},
@@ -235,7 +236,7 @@ static struct sass_insn pure_operation(struct selection *selection, const struct
     case IR_PERMUTE:
         return with_sources(selection, shapes[insn->op], src[0], src[2], src[1]);
     default:
-        return with_sources(selection, shapes[insn->op], src[0], src[1], zero);
+        return with_sources(selection, shapes[insn->op], src[0], src[1], src[2]);
     }
 }
 

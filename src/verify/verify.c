@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/util.h"
+#include "verify/increment.h"
 #include "verify/limits.h"
 #include "verify/sweep.h"
 
@@ -94,6 +95,8 @@ int verify_probe(struct arena *arena, const struct probe *probe, const struct ma
     if (!status || status == REFUSED)
         status = list_findings(arena, &machine, status ? &result.fault : NULL,
                                &result.tracker.hazards, out);
+    if (!status && out->accepted)
+        status = facts_repair_increments(&result.facts, &machine);
     if (!status && out->accepted)
         status = facts_publish(&result.facts, &machine, arena, out);
     sweep_result_free(&result);

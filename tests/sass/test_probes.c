@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/util.h"
 #include "bpf/asm.h"
 #include "conformance/trial.h"
 #include "sass/emulated.h"
@@ -70,6 +71,64 @@ static void a_histogram_adds_once_for_each_bucket(void **state)
     assert_int_equal(counters[0], WARPS * 8);
     assert_int_equal(counters[3], BLOCKS * 2 * 8);
     assert_int_equal(emulated.counts.atomics, BLOCKS * (4 + 4 + 2));
+}
+
+#define INCREMENT(steps) "call 511\nmov r6, 5\nldmapval r1, 0, 0\nldxdw r2, [r1]\n" steps "\nexit\n"
+
+static void a_plain_increment_becomes_an_exact_add(void **state)
+{
+    enum { LANE_SUM = BLOCKS * (2 * (31 * 32 / 2) + 15 * 16 / 2) };
+    static const struct {
+        const char *text;
+        int64_t total;
+    } cases[] = {
+        {INCREMENT("add r2, 1\nstxdw [r1], r2"), THREADS},
+        {INCREMENT("sub r2, r6\nadd r2, 1\nstxdw [r1], r2"), -4 * THREADS},
+        {INCREMENT("add r0, r2\nmov r2, 2\nadd r0, r2\nstxdw [r1], r0\nmov r0, 0"),
+         LANE_SUM + 2 * THREADS},
+        {INCREMENT("ldxdw r3, [r1+8]\nadd r2, r3\nadd r2, r0\nstxdw [r1], r2"), LANE_SUM},
+        {INCREMENT("ldxw r2, [r1]\nadd32 r2, -1\nstxw [r1], r2"), (uint32_t)-THREADS},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        struct emulated emulated = {0};
+        uint64_t counters[COUNTERS] = {0};
+
+        run(&emulated, cases[i].text, counters);
+        assert_int_equal(counters[0], cases[i].total);
+        assert_int_equal(emulated.counts.atomics, WARPS);
+    }
+}
+
+static void what_is_more_than_an_increment_stays_as_it_is(void **state)
+{
+    static const char *const texts[] = {
+        INCREMENT("add r2, 1\nstxdw [r1], r2\nstxdw [r1+8], r2"),
+        INCREMENT("add r6, r2\nstxdw [r1], r6\nstxdw [r1+8], r2"),
+        INCREMENT("mov r3, r2\nadd r2, 1\nstxdw [r1], r2\nstxdw [r1+8], r3"),
+        INCREMENT("add r6, r2\nadd r6, r2\nstxdw [r1], r6"),
+        INCREMENT("add r2, r2\nstxdw [r1], r2"),
+        INCREMENT("sub r6, r2\nstxdw [r1], r6"),
+        INCREMENT("add32 r2, 1\nstxdw [r1], r2"),
+        INCREMENT("add r2, 1\nstxw [r1], r2"),
+        INCREMENT("add r2, 1\nadd r1, 8\nstxdw [r1], r2"),
+        INCREMENT("jgt r2, 9, exit\nadd r2, 1\nstxdw [r1], r2"),
+        INCREMENT("stdw [r1], 7\nadd r2, 1\nstxdw [r1], r2"),
+        INCREMENT("jeq r0, 0, both\nldxdw r2, [r1]\nboth:\nadd r2, 1\nstxdw [r1], r2"),
+        INCREMENT("ldxh r2, [r1]\nadd r2, 1\nstxh [r1], r2"),
+        INCREMENT("ldxw r2, [r1+1]\nadd r2, 1\nstxw [r1+1], r2"),
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_COUNT(texts); i++) {
+        struct emulated emulated = {0};
+        uint64_t counters[COUNTERS];
+
+        run(&emulated, texts[i], counters);
+        if (emulated.counts.atomics)
+            fail_msg("repaired:\n%s", texts[i]);
+    }
 }
 
 static void nothing_happens_while_the_slot_is_empty(void **state)
@@ -157,6 +216,8 @@ int main(void)
         cmocka_unit_test(a_counter_is_one_atomic_a_warp_in_few_instructions),
         cmocka_unit_test(lanes_with_their_own_addends_add_once),
         cmocka_unit_test(a_histogram_adds_once_for_each_bucket),
+        cmocka_unit_test(a_plain_increment_becomes_an_exact_add),
+        cmocka_unit_test(what_is_more_than_an_increment_stays_as_it_is),
         cmocka_unit_test(nothing_happens_while_the_slot_is_empty),
         cmocka_unit_test(work_without_an_effect_compiles_to_nothing),
         cmocka_unit_test(only_a_warps_own_place_is_read_from_the_cache),
