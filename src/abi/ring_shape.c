@@ -6,7 +6,7 @@ enum {
     MIN_SEGMENT_BYTES = 1 << 10,
     MAX_COMMON_SEGMENTS = 1 << 12, /* the host reads every count in every round */
     MIN_HOME_SEGMENTS = 4,
-    MIN_HOME_BYTES = 32 << 10,
+    MIN_HOME_BYTES = 64 << 10,
     MAX_HOMES = RING_MAX_SHARDS - 1,
     LINUX_HEADER_BYTES = 8,
 };

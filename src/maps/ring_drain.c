@@ -33,7 +33,7 @@ static int open_drain(const struct map *map, struct ring_port port, struct ring_
     size_t bytes = drain->shape.data_offset;
     for (uint32_t i = 0; i < drain->shard_count; i++) {
         drain->shards[i] = ring_shard_make(&drain->shape, i);
-        bytes += drain->shards[i].window_bytes;
+        bytes += drain->shards[i].window_bytes + drain->shape.batch_bytes;
     }
     int status = ring_port_allocate(&port, bytes, error);
     if (status) {
@@ -42,7 +42,7 @@ static int open_drain(const struct map *map, struct ring_port port, struct ring_
     }
     memset(port.staging, 0, drain->shape.data_offset);
     for (uint32_t i = drain->shard_count; i--;) {
-        bytes -= drain->shards[i].window_bytes;
+        bytes -= drain->shards[i].window_bytes + drain->shape.batch_bytes;
         drain->shards[i].window = port.staging + bytes;
     }
     drain->port = port;

@@ -5,8 +5,9 @@ enum { HOME_WINDOWS_BYTES = 8 << 20, COMMON_WINDOW_BYTES = 1 << 20 };
 struct ring_shard ring_shard_make(const struct ring_shape *shape, uint32_t index)
 {
     uint32_t lap_bytes = ring_lap_bytes(shape, index);
-    uint32_t wanted = index < shape->home_count ? HOME_WINDOWS_BYTES / (RING_MAX_SHARDS - 1)
-                                                : COMMON_WINDOW_BYTES;
+    uint32_t wanted = index < shape->home_count
+                          ? round_up(HOME_WINDOWS_BYTES / shape->home_count, RING_LINE_BYTES)
+                          : COMMON_WINDOW_BYTES;
 
     return (struct ring_shard){
         .offset = ring_shard_offset(shape, index),
@@ -55,30 +56,36 @@ int ring_shard_observe(struct ring_shard *shard, const struct ring_shape *shape,
     return 0;
 }
 
-/* A batch that starts in a later lap is back at the shard's start, so not in this window. */
-static bool window_has_lapsed(const struct ring_shard *shard)
-{
-    return shard->tail - shard->window_start >=
-           shard->lap_bytes - shard->window_start % shard->lap_bytes;
-}
-
 static uint32_t left_in_window(const struct ring_shard *shard)
 {
-    return window_has_lapsed(shard) ? 0 : shard->window_end - shard->tail;
+    return shard->window_end - shard->tail;
+}
+
+/* The next lap lies behind the end of the batch that runs over. */
+static uint8_t *in_window(const struct ring_shard *shard, const struct ring_shape *shape,
+                          uint64_t position)
+{
+    return shard->window + (position - shard->window_start) +
+           (position >= shard->window_wrap ? shape->batch_bytes : 0);
 }
 
 void ring_shard_fetch(struct ring_shard *shard, const struct ring_shape *shape,
                       struct ring_port *port)
 {
     uint32_t place = shard->tail % shard->lap_bytes, left = left_in_window(shard);
-    uint32_t size = min_u64(min_u64(shard->whole - shard->tail, shard->window_bytes),
-                            shard->lap_bytes - place + shape->batch_bytes);
+    uint32_t size = min_u64(shard->whole - shard->tail, shard->window_bytes);
+    uint32_t in_lap = shard->lap_bytes - place;
 
     if (size <= left || left >= shard->window_bytes / 2)
         return;
-    ring_port_read(port, shard->window, shard->offset + place, size);
     shard->window_start = shard->tail;
+    shard->window_wrap = shard->tail + in_lap;
     shard->window_end = shard->tail + size;
+    ring_port_read(port, shard->window, shard->offset + place,
+                   min_u64(size, (uint64_t)in_lap + shape->batch_bytes));
+    if (size > in_lap)
+        ring_port_read(port, in_window(shard, shape, shard->window_wrap), shard->offset,
+                       size - in_lap);
 }
 
 /* A window is fresh from the GPU, and hundreds are read in turn, which no CPU foresees. */
@@ -99,7 +106,7 @@ static int measure_front(const struct ring_shard *shard, const struct ring_shape
 
     if (!left)
         return -ENODATA;
-    *out = (struct ring_front){.batch = shard->window + (shard->tail - shard->window_start)};
+    *out = (struct ring_front){.batch = in_window(shard, shape, shard->tail)};
     int status = ring_batch_open(&batch, out->batch, left);
     if (status)
         return status;

@@ -10,9 +10,9 @@ struct ring_shard {
     uint64_t tail, whole, head; /* up to which it is taken, committed and reserved */
     uint32_t records_taken;     /* of the batch at tail */
 
-    uint8_t *window; /* a copy of [window_start, window_end) */
+    uint8_t *window; /* a copy of [window_start, window_end), with room for one more batch */
     uint32_t window_bytes;
-    uint64_t window_start, window_end;
+    uint64_t window_start, window_wrap, window_end;
 };
 
 struct ring_front {

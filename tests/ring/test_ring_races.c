@@ -225,7 +225,7 @@ static void machine_code_sends_and_drops_exactly(void **state)
         struct trial trial;
 
         open_trial(&trial, i % 2 ? &small : &tiny, senders[i / 2]);
-        trial.launch.grid[0] = i % 2 ? 7 : 2;
+        trial.launch.grid[0] = i % 2 ? 9 : 2;
         trial.launch.block[0] = 90;
         trial.parameters[0] = i % 2 ? 32 : 8;
 
