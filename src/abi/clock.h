@@ -1,8 +1,7 @@
 /* The GPU's timer as CLOCK_MONOTONIC.
  *
- * Two words of struct map_clock are written once, before any probe runs. All that changes the time
- * later is one word, a straight line, so no reader can see half an update. Zeroes give the raw
- * timer. */
+ * The offset is written once, before any probe runs. All that changes the time later is one word,
+ * a straight line, so no reader can see half an update. Zeroes give the raw timer. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,37 +9,30 @@
 #include "abi/map.h"
 
 enum clock_word {
-    CLOCK_EPOCH,  /* the timer at the first calibration */
-    CLOCK_OFFSET, /* CLOCK_MONOTONIC minus the timer, then */
-    CLOCK_LINE,   /* what to add besides: an intercept above a slope, both signed */
+    CLOCK_OFFSET, /* CLOCK_MONOTONIC minus the timer, at the first calibration */
+    CLOCK_LINE,   /* what to add besides: an intercept, whose low bits are also a signed slope */
     CLOCK_EXPIRY, /* from this time on the timer, a cached line may be out of date */
     CLOCK_WORDS,
 };
 
-/* These cover 200 days at 250 parts in a million, and slopes up to 1,950. */
-enum {
-    CLOCK_SLOPE_BITS = 24,
-    CLOCK_SLOPE_SHIFT = 32,    /* the slope counts in 2^-32 */
-    CLOCK_INTERCEPT_SHIFT = 3, /* the intercept in 8 ns */
-    CLOCK_ELAPSED_SHIFT = 14,  /* time is coarsened so that its product with the slope fits */
-};
+/* The line wraps, and is good to 8 ns while it stays within 73 minutes: 200 days at 250 parts in a
+ * million. A slope counts in 2^-32, up to 1,950 parts in a million. */
+enum { CLOCK_SLOPE_BITS = 24, CLOCK_TIMER_SHIFT = 11, CLOCK_LINE_SHIFT = 32 - CLOCK_TIMER_SHIFT };
 
-static inline int64_t clock_line_at(uint64_t line, int64_t elapsed)
+static inline uint64_t clock_rise(uint64_t line, uint64_t timer)
 {
-    int64_t slope = (int64_t)(line << (64 - CLOCK_SLOPE_BITS)) >> (64 - CLOCK_SLOPE_BITS);
-    uint64_t intercept = (uint64_t)((int64_t)line >> CLOCK_SLOPE_BITS) << CLOCK_INTERCEPT_SHIFT;
-    int64_t rise = (int64_t)((uint64_t)(elapsed >> CLOCK_ELAPSED_SHIFT) * (uint64_t)slope);
+    int32_t slope = (int32_t)(uint32_t)(line << (32 - CLOCK_SLOPE_BITS)) >> (32 - CLOCK_SLOPE_BITS);
 
-    return (int64_t)(intercept + (uint64_t)(rise >> (CLOCK_SLOPE_SHIFT - CLOCK_ELAPSED_SHIFT)));
+    return (timer >> CLOCK_TIMER_SHIFT) * (uint64_t)(int64_t)slope;
 }
 
 /* What bpf_ktime_get_ns computes on the GPU. */
 static inline uint64_t clock_convert(const struct map_clock *clock, uint64_t timer)
 {
-    const uint64_t *words = clock->words;
+    uint64_t line = clock->words[CLOCK_LINE];
 
-    return timer + words[CLOCK_OFFSET] +
-           (uint64_t)clock_line_at(words[CLOCK_LINE], (int64_t)(timer - words[CLOCK_EPOCH]));
+    return timer + clock->words[CLOCK_OFFSET] +
+           (uint64_t)((int64_t)(line + clock_rise(line, timer)) >> CLOCK_LINE_SHIFT);
 }
 
 /* How good a GPU's clock has been, over all contexts on it. */

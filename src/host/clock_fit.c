@@ -93,12 +93,12 @@ void clock_fit_add(struct clock_fit *fit, struct clock_sample sample)
 static void publish(struct clock_fit *fit, uint64_t timer, uint64_t offset, double slope)
 {
     uint64_t *words = fit->published.words;
-    uint64_t line = (uint64_t)(int64_t)(slope * (double)(UINT64_C(1) << CLOCK_SLOPE_SHIFT)) &
-                    ((UINT64_C(1) << CLOCK_SLOPE_BITS) - 1);
-    uint64_t intercept = offset - words[CLOCK_OFFSET] -
-                         (uint64_t)clock_line_at(line, (int64_t)(timer - words[CLOCK_EPOCH]));
+    uint64_t slope_mask = (UINT64_C(1) << CLOCK_SLOPE_BITS) - 1;
+    uint64_t slope_bits = (uint64_t)(int64_t)(slope * 0x1p32) & slope_mask;
+    uint64_t intercept =
+        ((offset - words[CLOCK_OFFSET]) << CLOCK_LINE_SHIFT) - clock_rise(slope_bits, timer);
 
-    words[CLOCK_LINE] = line | intercept >> CLOCK_INTERCEPT_SHIFT << CLOCK_SLOPE_BITS;
+    words[CLOCK_LINE] = (intercept & ~slope_mask) | slope_bits;
     words[CLOCK_EXPIRY] = timer + 2 * MAX_PERIOD_NS;
 }
 
@@ -106,7 +106,6 @@ void clock_fit_restart(struct clock_fit *fit)
 {
     const struct clock_sample *last = &fit->history[0];
 
-    fit->published.words[CLOCK_EPOCH] = last->timer;
     fit->published.words[CLOCK_OFFSET] = last->offset;
     publish(fit, last->timer, last->offset, fit->slope);
 }

@@ -84,7 +84,7 @@ int gpu_clock_open(const struct clock_kernel *kernel, cu_address address,
     clock_fit_restart(&out->fit);
     note_calibration(out);
 
-    result = write_words(out, CLOCK_EPOCH);
+    result = write_words(out, CLOCK_OFFSET);
     if (!result)
         result = driver_wait(driver, out->copy_stream, TIMEOUT_MS);
     return driver_check(driver, result, "set the GPU's clock", error);

@@ -58,20 +58,20 @@ struct ir_wide lower_timer(const struct call *call)
     return (struct ir_wide){low, high};
 }
 
+/* The cached loads come first, so that their latencies overlap. */
 struct ir_wide lower_clock(const struct call *call)
 {
-    struct ir_wide timer = lower_timer(call), line = read_line(call, timer);
-    struct ir_wide elapsed = apply(call, timer, EBPF_SUB, read_cached(call, CLOCK_EPOCH));
-    struct ir_wide slope = shift(call, shift(call, line, EBPF_LSH, 64 - CLOCK_SLOPE_BITS),
-                                 EBPF_ARSH, 64 - CLOCK_SLOPE_BITS);
-    struct ir_wide rise = shift(
-        call, apply(call, shift(call, elapsed, EBPF_ARSH, CLOCK_ELAPSED_SHIFT), EBPF_MUL, slope),
-        EBPF_ARSH, CLOCK_SLOPE_SHIFT - CLOCK_ELAPSED_SHIFT);
-    struct ir_wide intercept = shift(call, shift(call, line, EBPF_ARSH, CLOCK_SLOPE_BITS), EBPF_LSH,
-                                     CLOCK_INTERCEPT_SHIFT);
+    struct ir_builder *builder = call->builder;
+    struct ir_wide timer = lower_timer(call), offset = read_cached(call, CLOCK_OFFSET);
+    struct ir_wide line = read_line(call, timer);
+    struct ir_operand slope =
+        ir_with(builder, IR_SAR, ir_with(builder, IR_SHL, line.low, 32 - CLOCK_SLOPE_BITS),
+                32 - CLOCK_SLOPE_BITS);
+    struct ir_wide rise = apply(call, shift(call, timer, EBPF_RSH, CLOCK_TIMER_SHIFT), EBPF_MUL,
+                                ir_sign_extend(builder, ir_widen(slope), 4));
 
-    return apply(call, apply(call, timer, EBPF_ADD, read_cached(call, CLOCK_OFFSET)), EBPF_ADD,
-                 apply(call, intercept, EBPF_ADD, rise));
+    return apply(call, apply(call, timer, EBPF_ADD, offset), EBPF_ADD,
+                 shift(call, apply(call, line, EBPF_ADD, rise), EBPF_ARSH, CLOCK_LINE_SHIFT));
 }
 
 bool ir_reads_clock(const struct ir_program *program, const struct map_set *maps)
