@@ -148,8 +148,8 @@ size_t replica_mark_deleted(struct replica *replica)
     return replica->marked = replica->deleted.count;
 }
 
-/* Releases marked nodes of one map from the first on. They leave the list before the launch: one
- * that timed out and were tried again might free a node that is in use. */
+/* Releases marked nodes of one map from the first on. They leave the list unless nothing was
+ * queued: a release that timed out and were repeated might free a node that is in use. */
 static int release_some(struct replica *replica, size_t *first, struct error *error)
 {
     const struct deleted_node *nodes = replica->deleted.items;
@@ -161,6 +161,8 @@ static int release_some(struct replica *replica, size_t *first, struct error *er
         add_request(&round, HASH_RELEASE)->number = nodes[(*first)++].number;
     if (!status)
         status = run_round(replica, &round, error);
+    if (status == -EBUSY)
+        *first -= round.count;
     for (size_t i = 0; !status && i < round.count; i++) {
         const struct hash_request *answer = request_at(&round, i);
 
