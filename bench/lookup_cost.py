@@ -15,7 +15,11 @@ PROGRAMS = {
 ROW = re.compile(r"^(.+?) +([\d.]+) ns/op .* path: (.+)$", re.MULTILINE)
 
 BLOCKS, BLOCK_THREADS = 1024, 256
-TRACED_MAPS = {"stored": "array", "added": "array with copies per SM", "hashed": "hash map"}
+TRACED_MAPS = {
+    "stored": "array",
+    "added": "array with copies per SM",
+    "hashed": "hash map, keys asked for before",
+}
 
 
 def against_bare(ns: float, bare: float) -> str:
