@@ -124,6 +124,41 @@ typedef __u32 wbee_kernel_id;
 /* A GPU probe's argument points to this. Read-only. */
 struct wbee_context {
     __u64 kernel_id;
+    __u64 launch_id;
+    __u64 stream;
+};
+
+/* Sites are numbered like kernels. This type is reported as a kernel, an offset and a line. */
+typedef __u32 wbee_site_id;
+
+enum wbee_space { WBEE_NO_SPACE, WBEE_GLOBAL, WBEE_SHARED, WBEE_LOCAL };
+enum wbee_access { WBEE_NO_ACCESS, WBEE_READ, WBEE_WRITE, WBEE_ATOMIC };
+enum wbee_class {
+    WBEE_CLASS_MEMORY,
+    WBEE_CLASS_ATOMIC,
+    WBEE_CLASS_BULK,
+    WBEE_CLASS_BARRIER,
+    WBEE_CLASS_MMA,
+    WBEE_CLASS_BRANCH,
+};
+
+/* The argument of a gpu/mem or gpu/insn probe points to this. Read-only; what a site lacks is 0. */
+struct wbee_site_context {
+    __u64 kernel_id;
+    __u64 launch_id;
+    __u64 stream;
+    __u64 address; /* in shared or local memory, the offset there */
+    union {        /* what is stored, or an atomic's operand, if has_value */
+        __u64 value;
+        __u32 words[4];
+    };
+    wbee_site_id site_id;
+    __u32 size; /* in bytes, for this lane */
+    enum wbee_space space;
+    enum wbee_access access;
+    enum wbee_class site_class;
+    __u32 has_value;
+    __u32 taken; /* before a branch: 1 in the lanes that take it */
 };
 
 /* A host/... probe's argument points to this. Read-only; what a call lacks is 0. */

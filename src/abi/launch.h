@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "abi/site.h"
+
 enum { WARP_LANES = 32, MAX_BLOCK_THREADS = 1024, MAX_WARP_SLOTS = 64 };
 
 struct kernel_arg {
@@ -16,6 +18,22 @@ struct launch {
     const struct kernel_arg *args;
     uint32_t arg_count;
     uint64_t pid_tgid;
+    uint64_t id, stream;
+};
+
+/* What one lane brings to a site. */
+struct lane_visit {
+    uint64_t address;
+    uint32_t value[SITE_VALUE_WORDS];
+    uint32_t space, size; /* where the shape leaves them open */
+    uint32_t taken;
+};
+
+/* A warp at a site. */
+struct site_visit {
+    uint32_t id;
+    struct site_shape shape;
+    struct lane_visit lanes[WARP_LANES];
 };
 
 /* One warp of a launch. Threads fill warps in x, y, z order. */
@@ -26,6 +44,7 @@ struct warp {
     uint32_t lanes; /* those that exist */
     uint32_t sm;
     uint64_t time;
+    const struct site_visit *visit; /* for a probe at a site */
 };
 
 static inline uint32_t warp_thread_index(const struct warp *warp, unsigned lane, unsigned axis)

@@ -2,6 +2,27 @@
 
 #include <string.h>
 
+static uint32_t site_input(const struct site_visit *visit, enum ir_special which, uint32_t index,
+                           unsigned lane)
+{
+    const struct lane_visit *own = &visit->lanes[lane];
+
+    switch (which) {
+    case IR_SITE_ID:
+        return visit->id;
+    case IR_SITE_ADDRESS:
+        return own->address >> 32 * index;
+    case IR_SITE_SPACE:
+        return own->space;
+    case IR_SITE_SIZE:
+        return own->size;
+    case IR_SITE_VALUE:
+        return own->value[index];
+    default:
+        return own->taken;
+    }
+}
+
 uint32_t ir_special_value(const struct warp *warp, enum ir_special which, uint32_t index,
                           unsigned lane)
 {
@@ -30,8 +51,14 @@ uint32_t ir_special_value(const struct warp *warp, enum ir_special which, uint32
         return launch->kernel_id;
     case IR_ARG_OFFSET:
         return index < launch->arg_count ? launch->args[index].offset : 0;
-    default:
+    case IR_ARG_SIZE:
         return index < launch->arg_count ? launch->args[index].size : 0;
+    case IR_LAUNCH_ID:
+        return launch->id >> 32 * index;
+    case IR_STREAM:
+        return launch->stream >> 32 * index;
+    default:
+        return warp->visit ? site_input(warp->visit, which, index, lane) : 0;
     }
 }
 

@@ -74,6 +74,16 @@ enum ir_special {
     IR_KERNEL_ID,
     IR_ARG_OFFSET, /* where the argument is in IR_PARAMETERS */
     IR_ARG_SIZE,
+    IR_LAUNCH_ID, /* offset is the word, 0 or 1 */
+    IR_STREAM,    /* the same */
+    /* A site's inputs. Those that a program reads are its first instructions, each there once.
+     * They may be anything in lanes that do not start enabled. */
+    IR_SITE_ID,
+    IR_SITE_ADDRESS, /* offset is the word; the high one is read only where it may not be 0 */
+    IR_SITE_SPACE,   /* of a SITE_GENERIC shape: SITE_GLOBAL, SITE_SHARED or SITE_LOCAL */
+    IR_SITE_SIZE,    /* where the shape's is SITE_SIZE_VARIES */
+    IR_SITE_VALUE,   /* offset is a word within the size; the program clears the bits past that */
+    IR_SITE_TAKEN,   /* before a branch: 1 in the lanes that take it, else 0 */
 };
 
 enum ir_space {
@@ -129,7 +139,9 @@ struct ir_insn {
     struct ir_operand src[IR_SOURCES];
 };
 
-/* All lanes start enabled. */
+/* All lanes start enabled. At a site, "all" means the lanes that the probe runs in (abi/probe.h),
+ * for IR_ENABLE_ALL and IR_ENABLE too: the back end keeps the others disabled throughout. There may
+ * be none. */
 struct ir_program {
     struct ir_insn *insns;
     uint32_t insn_count;
@@ -142,6 +154,11 @@ struct ir_program {
 static inline bool ir_op_is_pure(enum ir_op op)
 {
     return op <= IR_SPECIAL;
+}
+
+static inline bool ir_is_site_input(const struct ir_insn *insn)
+{
+    return insn->op == IR_SPECIAL && insn->detail >= IR_SITE_ID;
 }
 
 static inline struct ir_operand ir_constant(uint32_t bits)

@@ -4,7 +4,7 @@
 #include "abi/probe.h"
 #include "base/arena.h"
 #include "base/file.h"
-#include "ir/ir.h"
+#include "ir/variants.h"
 
 /* A __constant__ variable added to each rewritten cubin, zero until it is filled for a context:
  * the 8-byte address of the map memory, then a 4-byte id for each probed kernel.
@@ -15,6 +15,9 @@ struct splice_probe {
     enum probe_kind kind;
     const char *patterns; /* kernel-name globs, one a line */
     struct ir_program program;
+    /* A probe at sites has these instead of a program. */
+    struct ir_variants variants;
+    uint8_t site_classes; /* a bit for each enum site_class that it asks for */
 };
 
 struct spliced_kernel {

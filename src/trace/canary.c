@@ -86,9 +86,8 @@ static struct splice_probe make_probe(enum probe_kind kind, struct ir_insn *insn
 
     memcpy(insns, code, sizeof code);
     return (struct splice_probe){
-        kind,
-        CANARY_KERNEL,
-        {insns, PROBE_INSNS, .value_count = VALUES, .local_bytes = PROBE_LOCAL_BYTES}};
+        kind, CANARY_KERNEL,
+        .program = {insns, PROBE_INSNS, .value_count = VALUES, .local_bytes = PROBE_LOCAL_BYTES}};
 }
 
 static void expect(uint32_t id, struct canary_memory *memory)

@@ -132,7 +132,7 @@ static uint32_t context_bytes(enum probe_kind kind)
 {
     if (kind == PROBE_HOST)
         return sizeof(struct host_context);
-    return probe_runs_on_host(kind) ? UPROBE_CONTEXT_BYTES : sizeof(struct probe_context);
+    return probe_runs_on_host(kind) ? UPROBE_CONTEXT_BYTES : sizeof(uint64_t);
 }
 
 uint32_t access_region_end(const struct machine *machine, const struct state *state,

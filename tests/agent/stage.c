@@ -34,7 +34,7 @@ int stage_compile(void **state)
     for (size_t i = 0; i < ARRAY_COUNT(probes); i++) {
         const struct loaded_probe *loaded = &set.probes.items[i];
 
-        probes[i] = (struct splice_probe){loaded->probe.kind, "*", loaded->program};
+        probes[i] = (struct splice_probe){loaded->probe.kind, "*", .program = loaded->program};
     }
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         assert_string_equal(set.maps.maps[i].name, names[i]);

@@ -43,8 +43,8 @@ static void open_trace(struct reader *reader, const char *path)
 
     check(loaded_from_file(&reader->set, path, &error));
     vec_for_each (loaded, &reader->set.probes)
-        probes[plan.probe_count++] =
-            (struct splice_probe){loaded->probe.kind, loaded->probe.patterns, loaded->program};
+        probes[plan.probe_count++] = (struct splice_probe){
+            loaded->probe.kind, loaded->probe.patterns, .program = loaded->program};
     check(trace_new(&plan, &reader->trace, &error));
 }
 

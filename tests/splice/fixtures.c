@@ -157,5 +157,5 @@ struct splice_probe test_probe(enum probe_kind kind, const char *patterns, enum 
         add_load(&program, IR_LOCAL, 0, 2);
         add_store(&program, IR_MAPS, 4, 2);
     }
-    return (struct splice_probe){kind, patterns, program};
+    return (struct splice_probe){kind, patterns, .program = program};
 }

@@ -22,8 +22,9 @@ static struct map map = {"values",       MAP_ARRAY, 4,
                          .cells = cells};
 static struct map_set maps = {&map, .count = 1};
 static struct ir_insn insns[] = {{.op = IR_FENCE}, {.op = IR_ENABLE_ALL}};
-static const struct splice_probe probes[] = {{PROBE_EXIT, "a*\nb", {insns, 2, .local_bytes = 16}},
-                                             {PROBE_ENTRY, "*", {0}}};
+static const struct splice_probe probes[] = {
+    {PROBE_EXIT, "a*\nb", .program = {insns, 2, .local_bytes = 16}},
+    {PROBE_ENTRY, "*", .program = {0}}};
 static const struct trace_plan plan = {probes, 2, "only*", .maps = &maps};
 
 static struct trace *trace;

@@ -1,0 +1,54 @@
+/* Sites: the instructions inside a kernel that probes run at. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The numbers of these three enums are those of include/warpbee/probe.h. */
+enum site_class {
+    SITE_MEMORY, /* a load, a store, a matrix load or store, or one half of a cp.async */
+    SITE_ATOMIC, /* reductions too */
+    SITE_BULK,   /* a bulk or tensor copy; address and size are 0 where unknown */
+    SITE_BARRIER,
+    SITE_MMA,
+    SITE_BRANCH,
+    SITE_CLASSES,
+};
+
+enum site_space {
+    SITE_NO_SPACE,
+    SITE_GLOBAL,
+    SITE_SHARED, /* here and in SITE_LOCAL, an address is the offset in that space */
+    SITE_LOCAL,
+    SITE_GENERIC, /* in shapes only: each lane finds one of the three when it runs */
+    SITE_SPACES,
+};
+
+enum site_access { SITE_NO_ACCESS, SITE_READ, SITE_WRITE, SITE_UPDATE, SITE_ACCESSES };
+
+/* Sets of classes have a bit for each. These are the ones that gpu/mem runs at. */
+enum { SITE_MEMORY_CLASSES = 1 << SITE_MEMORY | 1 << SITE_ATOMIC | 1 << SITE_BULK };
+
+enum { SITE_MAX_SIZE = 32, SITE_SIZE_VARIES = 255, SITE_VALUE_WORDS = 4 };
+
+/* What is known of a site before it runs. Outside SITE_MEMORY_CLASSES, all but the class is 0.
+ * An instruction that makes two accesses is two sites. */
+struct site_shape {
+    uint8_t site_class; /* enum site_class */
+    uint8_t space;      /* enum site_space */
+    uint8_t access;     /* enum site_access; SITE_UPDATE for an atomic or a bulk reduction */
+    uint8_t size;       /* for each lane: 0, a power of two to SITE_MAX_SIZE, or SITE_SIZE_VARIES */
+    uint8_t has_value;  /* the lane holds what is stored, or an atomic's operand (the new one) */
+};
+
+enum { SITE_SIZES = 8, SITE_SHAPES = SITE_CLASSES * SITE_SPACES * SITE_ACCESSES * SITE_SIZES * 2 };
+
+/* Numbers the shapes from 0. One that no instruction can have gets SITE_SHAPES. */
+unsigned site_shape_number(struct site_shape shape);
+/* False if no shape has the number. */
+bool site_shape_of_number(unsigned number, struct site_shape *out);
+
+/* As sections and reports spell them; "" for none. */
+const char *site_class_name(enum site_class site_class);
+const char *site_space_name(enum site_space space);
+const char *site_access_name(enum site_access access);
