@@ -9,7 +9,7 @@ from trial import Case, Trial, values
 def as_expected(trial: Trial) -> None:
     expected = values(trial.traced_unchanged().stdout, "expect")
     report = trial.report()
-    refused = [kernel for kernel in report.kernels if kernel["reason"]]
+    refused = [kernel for kernel in report.kernels if kernel["matched"] and not kernel["probed"]]
     require(expected and report.complete and not refused, "not all was probed")
     report.require_globals(expected)
 
