@@ -1,6 +1,6 @@
 #include "maps/ring_shard.h"
 
-enum { HOME_WINDOWS_BYTES = 8 << 20, COMMON_WINDOW_BYTES = 1 << 20 };
+enum { HOME_WINDOWS_BYTES = 8 << 20, COMMON_WINDOW_BYTES = 4 << 20 };
 
 struct ring_shard ring_shard_make(const struct ring_shape *shape, uint32_t index)
 {
