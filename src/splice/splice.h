@@ -7,7 +7,8 @@
 #include "ir/variants.h"
 
 /* A __constant__ variable added to each rewritten cubin, zero until it is filled for a context:
- * the 8-byte address of the map memory, then a 4-byte id for each probed kernel.
+ * the 8-byte address of the map memory, then a 4-byte id for each probed kernel and a 4-byte site
+ * base for each function with sites.
  * Probes do nothing while the address is 0. */
 #define SPLICE_SLOTS_SYMBOL "__warpbee_slots"
 
@@ -20,6 +21,34 @@ struct splice_probe {
     uint8_t site_classes; /* a bit for each enum site_class that it asks for */
 };
 
+/* A site that has probes. Its id is its function's base plus its index in the function's list. */
+struct spliced_site {
+    const char *opcode; /* without modifiers; static, or in the image's arena */
+    uint32_t offset;    /* in bytes, in the function's original code; in PTX, the line */
+    struct site_shape shape;
+};
+
+/* Sites that a probe asks for and that cannot be probed. */
+struct uncovered_sites {
+    const char *opcode, *reason; /* static, or in the image's arena */
+    uint32_t count;
+};
+
+/* A section of code: a kernel with its subroutines, or a device function that kernels share. */
+struct spliced_function {
+    const char *name; /* mangled */
+    uint32_t section; /* in the original cubin */
+    uint64_t code_hash;
+    uint32_t base_slot; /* if it has sites, the offset in SPLICE_SLOTS_SYMBOL of the first's id */
+    struct spliced_site *sites;
+    uint32_t site_count;
+    uint32_t filtered_count; /* sites of the probes' classes that their filters leave untouched */
+    uint32_t spilling_count; /* of the probed sites, those that save registers on the stack */
+    struct uncovered_sites *uncovered; /* one for each opcode and reason */
+    uint32_t uncovered_count;
+    bool kernel_unknown; /* several kernels call it, so its probes get 0 for id and arguments */
+};
+
 struct spliced_kernel {
     const char *name;   /* mangled */
     uint64_t code_hash; /* of the original code: tells kernels of one name apart */
@@ -30,17 +59,23 @@ struct spliced_kernel {
     /* As the kernel was compiled, and what probing added: attribute queries report the sums. */
     uint32_t registers, added_registers;
     uint32_t local_bytes, added_local_bytes;
+    /* If a probe at sites asks for it: its own function, then those that it may call. These are
+     * indices in the image's functions. */
+    const uint32_t *functions;
+    uint32_t function_count;
 };
 
 struct spliced_image {
     struct bytes cubin; /* empty if no kernel was probed */
     struct spliced_kernel *kernels;
     size_t kernel_count;
+    struct spliced_function *functions;
+    size_t function_count;
     uint32_t constant_bytes;       /* of the module's own __constant__ variables */
     uint32_t added_constant_bytes; /* the slots, and the padding before them */
     uint32_t slots_bytes;          /* the size of SPLICE_SLOTS_SYMBOL */
     bool launches_from_device;     /* so kernels may run that the host never launched */
-    struct arena arena;            /* holds the kernels */
+    struct arena arena;            /* holds the kernels and functions */
 };
 
 enum { SPLICE_MAX_PROBES = 64, SPLICE_MAX_ADDED_BYTES = 256 << 20 /* of code, in one cubin */ };
