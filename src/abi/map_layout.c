@@ -8,6 +8,8 @@
 
 /* A cache line of the GPU, so that no two maps or copies share one. */
 enum { MAP_ALIGNMENT = 128 };
+/* Atomics on neighbouring lines still hold each other up. */
+enum { MIN_COPY_STRIDE = 2 * MAP_ALIGNMENT };
 
 static bool can_lose(const struct map *map)
 {
@@ -104,7 +106,7 @@ static int place_values(struct map_set *set, struct map *map, const struct map_s
     map->layout = (struct map_layout){
         .offset = offset,
         .copies = map->wants_copies || map->role == ROLE_LOSSES ? MAP_MAX_COPIES : 0,
-        .copy_stride = round_up(bytes, MAP_ALIGNMENT),
+        .copy_stride = max_u64(round_up(bytes, MAP_ALIGNMENT), MIN_COPY_STRIDE),
         .value_count = sizes->value_count,
         .index_bytes = round_up(sizes->index_bytes, MAP_ALIGNMENT),
     };

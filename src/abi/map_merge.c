@@ -52,7 +52,7 @@ static void fold_map(const struct map *map, const uint8_t *memory, uint8_t *valu
     for (size_t i = 0; i < layout->copies; i++) {
         const uint8_t *copy = memory + layout->copies_offset + i * layout->copy_stride;
 
-        for (uint32_t start = 0; start < layout->copy_stride; start += CHUNK_BYTES)
+        for (uint32_t start = 0; start < map_bytes(map); start += CHUNK_BYTES)
             if (!bytes_are_zero(copy + start, CHUNK_BYTES))
                 fold_chunk(map, copy, values, start);
     }

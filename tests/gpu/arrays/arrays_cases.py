@@ -1,17 +1,23 @@
-"""Arrays per thread and in host memory."""
+"""Arrays per thread, in host memory and shared with Linux."""
 
 import math
+import os
+import subprocess
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from harness import Report, require
-from trial import Case, Trial, values
+import linux_array
+
+from harness import Report, kill_group, require
+from trial import Case, SkipError, Trial, require_same_results, values
 
 # The width, height and depth of each scenario's launch, in threads.
 EXTENTS = {"line": (3700, 1, 1), "box": (21, 20, 6), "huge": (1 << 32, 2, 1)}
 LINE_BLOCKS, LINE_BLOCK = 37, 100
+THREADS, WEIGHT, WEIGHTED = 0, 1, 9999  # the keys of linux_array.bpf.c
 
 
 def entries(report: Report, name: str) -> dict[int, Any]:
@@ -60,6 +66,43 @@ def own_slot_is_current(trial: Trial) -> None:
     require(right + wrong == threads and wrong < threads // 5, f"{right} right, {wrong} wrong")
 
 
+def shared_with_linux(trial: Trial) -> None:
+    """While the program pauses, Linux has the first launch's count, and gives the next a weight."""
+    if not linux_array.is_permitted():
+        raise SkipError("bpf() is not permitted")
+    plain, pipe = trial.plain(), subprocess.PIPE
+    with subprocess.Popen(
+        trial.traced_command(),
+        stdin=pipe,
+        stdout=pipe,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        process_group=0,
+    ) as warpbee:
+        assert warpbee.stdin and warpbee.stdout
+        watchdog = threading.Timer(trial.timeout, kill_group, [warpbee])
+        watchdog.start()
+        try:
+            output = warpbee.stdout.readline() + warpbee.stdout.readline()
+            first = values(output, "launched").total()
+            array = linux_array.open_held_by(warpbee.pid)
+            require(linux_array.lookup(array, THREADS) == first, "Linux lacks the first count")
+            linux_array.update(array, WEIGHT, 3)
+        finally:
+            warpbee.stdin.close()
+            output += warpbee.stdout.read()
+            warpbee.wait()
+            watchdog.cancel()
+    require_same_results(plain.stdout, output)
+    threads = values(output, "launched").total()
+    expected = {THREADS: threads, WEIGHT: 3, WEIGHTED: 3 * (threads - first)}
+    in_linux = {key: linux_array.lookup(array, key) for key in expected}
+    os.close(array)
+    require(in_linux == expected, f"Linux has {in_linux}, not {expected}")
+    require(entries(trial.report(), "shared") == expected, "the report differs from Linux")
+    trial.report().require_all_probed()
+
+
 def cases() -> Iterator[Case]:
     for shape, count in (("line", 4000), ("line", 1000), ("box", 2520), ("box", 999), ("huge", 77)):
         check = partial(notes_in_order, EXTENTS[shape], count)
@@ -68,3 +111,4 @@ def cases() -> Iterator[Case]:
         yield Case(name, f"array-grids {shape}", "per_thread.bpf.o", check, environment)
     yield Case("arrays/host", "array-grids line", "host_array.bpf.o", counts_in_host_memory)
     yield Case("arrays/warp_slot", "array-grids many", "warp_slot.bpf.o", own_slot_is_current)
+    yield Case("arrays/linux", "array-grids paused", "linux_array.bpf.o", shared_with_linux)

@@ -30,6 +30,20 @@ SCENARIO(box)
     scramble_in(dim3(3, 4, 2), dim3(7, 5, 3));
 }
 
+/* Goes on when its input ends. */
+SCENARIO(paused)
+{
+    Words words(1);
+
+    LAUNCH(scrambling, 5, 64, words.device, 1);
+    CHECK(cudaDeviceSynchronize());
+    puts("paused");
+    fflush(stdout);
+    while (getchar() != EOF)
+        continue;
+    LAUNCH(scrambling, 7, 100, words.device, 1);
+}
+
 /* Each hardware slot serves dozens of warps in turn. */
 SCENARIO(many)
 {
