@@ -1,0 +1,1 @@
+warpbee_module(ptx wb_ir wb_base)
