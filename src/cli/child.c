@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -163,6 +162,32 @@ int child_run(char **argv, int *wait_status, struct error *error)
         relay_until_exit(child, &witness, &awaited, wait_status);
     witness_stop(&witness);
     return status;
+}
+
+static _Atomic bool *hurry_flag;
+
+static void ask_for_hurry(int number)
+{
+    (void)number;
+    *hurry_flag = true;
+}
+
+void child_allow_interrupts(_Atomic bool *hurry)
+{
+    static const int interrupts[] = {SIGINT, SIGQUIT, SIGTERM};
+    struct sigaction action = {.sa_handler = hurry ? ask_for_hurry : SIG_DFL,
+                               .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigset_t allowed;
+
+    hurry_flag = hurry;
+    sigemptyset(&allowed);
+    for (size_t i = 0; i < ARRAY_COUNT(interrupts); i++) {
+        /* Ignoring a signal also discards it. */
+        if (signal(interrupts[i], SIG_IGN) != SIG_IGN)
+            sigaction(interrupts[i], &action, NULL);
+        sigaddset(&allowed, interrupts[i]);
+    }
+    sigprocmask(SIG_UNBLOCK, &allowed, NULL);
 }
 
 int child_pass_status(int wait_status)

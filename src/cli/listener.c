@@ -1,5 +1,6 @@
 #include "cli/listener.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -76,6 +77,7 @@ int listener_start(struct listener *listener, const struct trace_client *trace,
 {
     listener->trace = trace;
     event_log_start(&listener->log, report, lines, stderr);
+    listener->log.hurry = &listener->hurry;
     vec_for_each (ring, &report->rings) {
         int status =
             left >> ring->map_index & 1 ? 0 : open_consumer(listener, ring->map_index, error);
@@ -100,6 +102,10 @@ void listener_stop(struct listener *listener)
             report_add_note(report, "another process is still reading the events of '%s'",
                             ring->name);
     take_queued(listener);
+    if (listener->log.unwritten)
+        report_add_note(report,
+                        "interrupted: the last %" PRIu64 " events were counted, but not written",
+                        listener->log.unwritten);
     for (uint32_t i = 0; i < MAX_MAPS; i++)
         if (listener->consumers[i])
             event_consumer_close(listener->consumers[i]);

@@ -13,6 +13,7 @@ struct listener {
     pthread_t thread;
     bool has_thread;
     _Atomic bool stopping;
+    _Atomic bool hurry; /* anybody may set it: the remaining events are counted, not written */
 };
 
 /* The report's rings must be named, and it belongs to the listener until listener_stop. Rings in

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,7 +12,8 @@
 
 static int refuse(const char *path, int code, struct error *error)
 {
-    return error_set(error, code, "cannot write %s: %s", path, strerror(code));
+    return error_set(error, code, "cannot write %s: %s",
+                     strcmp(path, "-") != 0 ? path : "to standard output", strerror(code));
 }
 
 static bool is_writable(int fd)
@@ -31,6 +31,27 @@ static int find_standard_stream(const struct stat *file)
             is_writable(fd))
             return fd;
     return -1;
+}
+
+static bool stat_folder(const char *path, struct stat *out)
+{
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return !stat(folder, out);
+}
+
+bool output_paths_meet(const char *first, const char *second)
+{
+    struct stat a, b;
+
+    if (!strcmp(first, second))
+        return true;
+    bool are_comparable = stat(first, &a) ? !strcmp(basename(first), basename(second)) &&
+                                                stat_folder(first, &a) && stat_folder(second, &b)
+                                          : S_ISREG(a.st_mode) && !stat(second, &b);
+
+    return are_comparable && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static int check_creatable(const char *path, struct error *error)
@@ -53,7 +74,7 @@ int output_open(const char *path, struct output *out, struct error *error)
     if (!*path)
         return error_set(error, EINVAL, "the output file's name is empty");
     if (is_dash && !is_writable(STDOUT_FILENO))
-        return refuse("to standard output", EBADF, error);
+        return refuse(path, EBADF, error);
     if (!is_dash && stat(path, &file))
         return errno == ENOENT ? check_creatable(path, error) : refuse(path, errno, error);
     int standard = is_dash ? STDOUT_FILENO : find_standard_stream(&file);

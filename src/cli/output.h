@@ -1,6 +1,7 @@
 /* A result file that is checked before the work and written after it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -10,6 +11,9 @@ struct output {
     int stream;  /* open for a pipe, a device, or our own stdout or stderr; else -1 */
     int failure; /* the errno of the first write that output_start_stream's stream lost */
 };
+
+/* Whether two paths lead to one plain file, which need not exist yet, or are the same text. */
+bool output_paths_meet(const char *first, const char *second);
 
 /* Changes no file. "-" is stdout. */
 int output_open(const char *path, struct output *out, struct error *error);

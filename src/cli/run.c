@@ -65,7 +65,7 @@ static bool parse_options(int argc, char **argv, struct run *run)
     if (!check_spares_probes("--json", run->json_path) ||
         !check_spares_probes("--events", run->events_path))
         return false;
-    if (run->json_path && run->events_path && !strcmp(run->json_path, run->events_path))
+    if (run->json_path && run->events_path && output_paths_meet(run->json_path, run->events_path))
         return fail(false, "--json and --events name the same file");
     run->request.names = argv + optind;
     run->request.count = own - optind;
@@ -189,6 +189,7 @@ static int trace_command(struct run *run)
                      ? STATUS_OWN_FAILURE
                      : child_run(run->command, &run->wait_status, &error);
 
+    child_allow_interrupts(&run->listener.hurry);
     listener_stop(&run->listener);
     if (!status && write_report(run, &error))
         status = STATUS_OWN_FAILURE;
@@ -201,7 +202,8 @@ static int trace_command(struct run *run)
 
 static int run_main(int argc, char **argv)
 {
-    struct run run = {.json.stream = -1, .events.stream = -1};
+    /* Static, as a signal handler keeps a pointer into it. */
+    static struct run run = {.json.stream = -1, .events.stream = -1};
     int status = parse_options(argc, argv, &run) ? trace_command(&run) : STATUS_OWN_FAILURE;
 
     report_free(&run.report);

@@ -178,6 +178,7 @@ static int start_main(int argc, char **argv)
 
     if (status)
         return fail(status, "%s", error.text);
+    child_allow_interrupts(NULL);
     end(&start);
     return child_pass_status(wait_status);
 }

@@ -51,13 +51,17 @@ void event_log_add(struct event_log *log, uint32_t map_index, const void *data, 
     if (ring->first_count < REPORT_FIRST_EVENTS)
         keep_event(log->report, &ring->first[ring->first_count++], data, size);
     ring->received++;
-    if (log->lines) {
+    if (!log->lines && !(ring->is_text && log->text))
+        return;
+    if (log->hurry && *log->hurry) {
+        log->unwritten++;
+    } else if (log->lines) {
         fputs("{\"map\": ", log->lines);
         escape_json(log->lines, ring->name);
         fputs(", \"value\": ", log->lines);
         event_print(log->lines, STYLE_JSON, ring, data, size);
         fputs("}\n", log->lines);
-    } else if (ring->is_text && log->text) {
+    } else {
         print_lines(log->text, data, size);
     }
 }

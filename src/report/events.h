@@ -7,6 +7,8 @@
 struct event_log {
     FILE *lines; /* gets each event and each line of text as a line of JSON; or NULL */
     FILE *text;  /* gets the lines of text if lines is NULL; or NULL */
+    const _Atomic bool *hurry; /* once this is set, events are only counted; or NULL */
+    uint64_t unwritten;
     struct report *report;
     struct report_ring *rings[MAX_MAPS]; /* by map index */
 };

@@ -46,6 +46,33 @@ static bool another_file_has(const struct naming *naming, const char *file, cons
     return false;
 }
 
+static bool is_taken(struct report *report, const char *name)
+{
+    vec_for_each (global, &report->globals)
+        if (!strcmp(global->name, name))
+            return true;
+    vec_for_each (map, &report->maps)
+        if (!strcmp(map->name, name))
+            return true;
+    vec_for_each (ring, &report->rings)
+        if (!strcmp(ring->name, name))
+            return true;
+    return !strcmp(name, PRINTS_NAME);
+}
+
+/* A loader may have several objects, and libbpf cuts names. NULL when memory runs out. */
+static const char *choose_name(const struct naming *naming, const char *file, const char *own)
+{
+    struct arena *arena = &naming->report->arena;
+    const char *wanted =
+        another_file_has(naming, file, own) ? arena_printf(arena, "%s:%s", file, own) : own;
+    const char *name = wanted;
+
+    for (unsigned number = 2; name && is_taken(naming->report, name); number++)
+        name = arena_printf(arena, "%s#%u", wanted, number);
+    return name;
+}
+
 static const struct value_type *for_each_thread(struct arena *arena, const struct map *map,
                                                 const struct value_type *element)
 {
@@ -65,9 +92,7 @@ static bool name_part(const struct naming *naming, uint32_t index, struct value_
     const struct map_view *view = &naming->views[index];
     const struct map *map = &naming->maps->maps[index];
     enum map_kind kind = map_kind_of(map->type);
-    const char *name = another_file_has(naming, view->file, part.name)
-                           ? arena_printf(&report->arena, "%s:%s", view->file, part.name)
-                           : part.name;
+    const char *name = choose_name(naming, view->file, part.name);
 
     if (!name)
         return false;

@@ -3,11 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 import unittest
+from pathlib import Path
 
 from command_case import BUILD, NO_GPU, PATIENCE, WARPBEE, CommandCase
 
@@ -233,6 +236,63 @@ class Events(RunCase):
         self.assertEqual(sorted(lanes), sorted([*range(32), *range(18)] * 2))
         self.assertEqual(lines.count({"map": "bpf_printk", "value": "last 31"}), 2)
         self.assertEqual(self.report()["events"]["ring"]["received"], 100)
+
+    def test_the_report_cannot_replace_the_events(self):
+        for other in "r.json", "./r.json", self.folder / "r.json":
+            options = ["--json", "r.json", "--events", other]
+            self.assert_refused(["run", "count", *options, "--", "true"], 125, "the same file")
+        os.link(self.folder / self.write("r.json", "old"), self.folder / "e.jsonl")
+        self.send("--json", "r.json", "--events", "e.jsonl", status=125)
+
+    def start_blocked(self):
+        """Returns when the command has ended, with more lines left than the pipe holds."""
+        probe = self.probe('bpf_printk("%256d%256d%256d%256d", 1, 2, 3, 4);' * 2)
+        process = subprocess.Popen(
+            [WARPBEE, "run", probe, "--json", "r.json", "--", *ONE_LAUNCH],
+            cwd=self.folder,
+            env=self.environment,
+            text=True,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL),
+        )
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        self.wait_for_handler(process, True)
+        return process
+
+    def wait_for_handler(self, process, is_set):
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            caught = int(re.search(r"SigCgt:\s*(\w+)", status)[1], 16)
+            if bool(caught >> signal.SIGTERM - 1 & 1) == is_set:
+                return
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.005)
+
+    def test_an_interrupt_skips_to_the_report(self):
+        process = self.start_blocked()
+        process.terminate()
+        self.wait_for_handler(process, False)
+        printed = process.communicate(timeout=PATIENCE)[1]
+        unwritten = int(re.search(r"the last (\d+) events were counted", printed)[1])
+        self.assertEqual(printed.count(" 4\n") + unwritten, 200)
+        self.assertEqual(self.report()["events"]["bpf_printk"]["received"], 200)
+
+    def test_a_second_interrupt_ends_a_blocked_warpbee(self):
+        process = self.start_blocked()
+        process.terminate()
+        self.wait_for_handler(process, False)
+        process.terminate()
+        self.assertEqual(process.wait(PATIENCE), -signal.SIGTERM)
+
+    def test_no_name_is_given_twice(self):
+        twin = self.probe(
+            'bpf_printk("text");',
+            declarations="WBEE_RING(bpf_printk, u32, 4096);",
+        )
+        self.warpbee("run", twin, "--json", "r.json", "--", "true")
+        self.assertEqual(set(self.report()["events"]), {"bpf_printk", "bpf_printk#2"})
 
     def test_a_full_disk_still_leaves_the_report(self):
         printed = self.send("--events", "/dev/full", status=125).stderr

@@ -156,6 +156,17 @@ class Starting(StageCase):
         command.process.terminate()
         command.finish(128 + signal.SIGTERM)
 
+    def test_a_stopped_loader_does_not_make_start_deaf(self):
+        loader = self.stage.load()
+        loader.attach("cuda__globals")
+        command = self.stage.run("start", "sh", "-c", "echo $$; read line")
+        shell = Path(f"/proc/{command.receive()}")
+        loader.process.send_signal(signal.SIGSTOP)
+        command.send("")
+        wait_until(lambda: not shell.exists(), "the command did not end")
+        wait_until(lambda: command.process.terminate() or command.process.poll(), "start is deaf")
+        self.assertEqual(command.process.returncode, -signal.SIGTERM)
+
     def test_trouble_is_told_while_the_command_runs(self):
         untroubled = self.stage.load()
         untroubled.attach("cuda__globals")
