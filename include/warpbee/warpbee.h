@@ -41,7 +41,11 @@ WBEE_API int wbee_trace_open(pid_t pid, struct wbee_trace **out);
 /* Ends its maps too. Close its readers of events first. */
 WBEE_API void wbee_trace_close(struct wbee_trace *trace);
 
-/* The maps by index, from 0 until NULL. */
+/* False once warpbee or the loader has ended the trace. Its maps keep their last values, and its
+ * rings what is unread. */
+WBEE_API bool wbee_trace_is_running(struct wbee_trace *trace);
+
+/* The maps by index, from 0 until NULL, and by name: -EINVAL for one that several maps have. */
 WBEE_API struct wbee_map *wbee_trace_map(struct wbee_trace *trace, size_t index);
 WBEE_API int wbee_trace_find_map(struct wbee_trace *trace, const char *name, struct wbee_map **out);
 

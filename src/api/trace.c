@@ -135,13 +135,28 @@ int wbee_trace_find_map(struct wbee_trace *trace, const char *name, struct wbee_
 {
     if (!trace || !name || !out)
         return api_refuse_null();
+    struct wbee_map *found = NULL;
+    struct error known = {""};
+
     for (size_t i = 0; i < trace->count; i++) {
-        if (!strcmp(trace->maps[i].definition->name, name)) {
-            *out = &trace->maps[i];
-            return 0;
-        }
+        const char *own = trace->maps[i].definition->name;
+
+        error_format(&known, "%s%s%s", known.text, i ? ", " : "; there are: ", own);
+        if (strncmp(own, name, MAP_NAME_BYTES - 1) != 0)
+            continue;
+        if (found)
+            return api_fail(EINVAL, "several maps are named '%s'; take one by its index", name);
+        found = &trace->maps[i];
     }
-    return api_fail(ENOENT, "the trace has no map named '%s'", name);
+    if (!found)
+        return api_fail(ENOENT, "the trace has no map named '%s'%s", name, known.text);
+    *out = found;
+    return 0;
+}
+
+bool wbee_trace_is_running(struct wbee_trace *trace)
+{
+    return trace && locator_is_live(&trace_access_client(trace->access)->locator);
 }
 
 int wbee_trace_get_clock(struct wbee_trace *trace, unsigned gpu, struct wbee_clock *clock)

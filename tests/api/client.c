@@ -38,6 +38,7 @@ static void check_listing(void)
     while (wbee_trace_map(trace, count))
         count++;
     EXPECT(count == 4 && wbee_trace_find_map(trace, "losses", &map) == -ENOENT);
+    EXPECT(strstr(wbee_last_error(), "first_threads"));
     WBEE(wbee_map_get_info(map_named("first_threads"), &info));
     EXPECT(info.type == WBEE_MAP_THREAD_ARRAY && info.entry_size == MAP_THREADS * sizeof(uint32_t));
 }
@@ -119,6 +120,31 @@ static void visit(char **arguments)
     wbee_snapshot_free(snapshot);
 }
 
+/* Forks, and reads on in the child while warpbee ends. */
+static void outlive(char **arguments)
+{
+    pid_t owner = getppid();
+    struct wbee_map *map;
+    int opened[2];
+
+    (void)arguments;
+    EXPECT(!pipe(opened));
+    if (fork()) {
+        close(opened[1]);
+        EXPECT(read(opened[0], &(char){0}, 1) == 0);
+        return;
+    }
+    WBEE(wbee_trace_open(owner, &trace));
+    EXPECT(wbee_trace_find_map(trace, ".bss", &map) == -EINVAL);
+    EXPECT(wbee_trace_is_running(trace));
+    close(opened[1]);
+    for (alarm(30); wbee_trace_is_running(trace);)
+        usleep(1000);
+    EXPECT(get(map_named("total"), 0) == 0);
+    wbee_trace_close(trace);
+    puts("outlived");
+}
+
 static void launch_around(char **arguments)
 {
     gpu_open(0);
@@ -131,7 +157,8 @@ static void launch_around(char **arguments)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"launch", launch_around}, {"visit", visit}};
+    static const struct scenario scenarios[] = {
+        {"launch", launch_around}, {"visit", visit}, {"outlive", outlive}};
 
     (void)argc;
     return scenario_main(scenarios, ARRAY_COUNT(scenarios), argv);

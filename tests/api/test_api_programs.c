@@ -68,6 +68,13 @@ TEST(another_process_uses_a_trace)
     assert_contains(outcome->report, "{\"key\": 9, \"value\": 99}");
 }
 
+TEST(a_reader_sees_the_trace_end)
+{
+    expect("'" WARPBEE "' run count kernelcount '" BUILD_DIR "/gpu/api_client.bpf.o' -- " CLIENT
+           " outlive | cat",
+           0, "outlived");
+}
+
 TEST(the_example_prints_a_map)
 {
     expect(TRACED_CLIENT "\"'" BUILD_DIR "/examples/print_map' total \\$PPID\"", 0,
@@ -89,6 +96,7 @@ int main(void)
         cmocka_unit_test(the_timing_programs_say_which_path_served),
         cmocka_unit_test(the_timing_programs_refuse_what_they_cannot_do),
         cmocka_unit_test(another_process_uses_a_trace),
+        cmocka_unit_test(a_reader_sees_the_trace_end),
         cmocka_unit_test(the_example_prints_a_map),
         cmocka_unit_test(the_library_exports_only_its_interface),
     };
