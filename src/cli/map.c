@@ -11,9 +11,10 @@
 int opened_trace_open(struct opened_trace *trace, pid_t pid)
 {
     struct error error;
+    int status = trace_access_open_pid(pid, &trace->access, &error);
 
-    if (trace_access_open_pid(pid, &trace->access, &error))
-        return fail(STATUS_FAILED, "%s", error.text);
+    if (status)
+        return fail(STATUS_FAILED, "%s%s", error.text, status == -ESRCH ? LOADER_HINT : "");
     const struct trace_plan *plan = &trace_access_client(trace->access)->plan;
 
     trace->maps = plan->maps;

@@ -4,6 +4,8 @@
 #include "report/report.h"
 #include "trace/access.h"
 
+#define LOADER_HINT "; a loader has a trace from its first warpbee start on"
+
 struct map_options {
     pid_t pid; /* or 0 */
     bool json, snapshot;

@@ -118,6 +118,6 @@ int map_list(const struct map_options *options)
         puts("]}");
     arena_free(&arena);
     if (!count)
-        say("no trace of yours is running");
+        say("no trace of yours is running" LOADER_HINT);
     return listed ? STATUS_OK : STATUS_FAILED;
 }

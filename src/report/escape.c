@@ -44,18 +44,30 @@ static bool needs_escape(struct character character)
            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-void escape_text_bytes(FILE *out, const char *text, size_t size)
+static void escape_for_terminal(FILE *out, const char *text, size_t size, bool is_quoted)
 {
     for (const char *end = text + size; text < end;) {
         struct character character = decode_utf8(text, end - text);
 
-        if (character.code == '\t' || !needs_escape(character))
+        if (is_quoted && (character.code == '"' || character.code == '\\'))
+            fprintf(out, "\\%c", *text);
+        else if (character.code == '\t' || !needs_escape(character))
             fwrite(text, 1, character.size, out);
         else
             for (size_t i = 0; i < character.size; i++)
                 fprintf(out, "\\x%02x", (uint8_t)text[i]);
         text += character.size;
     }
+}
+
+void escape_text_bytes(FILE *out, const char *text, size_t size)
+{
+    escape_for_terminal(out, text, size, false);
+}
+
+void escape_quoted_bytes(FILE *out, const char *text, size_t size)
+{
+    escape_for_terminal(out, text, size, true);
 }
 
 void escape_text(FILE *out, const char *text)

@@ -8,6 +8,9 @@
 void escape_text(FILE *out, const char *text);
 void escape_text_bytes(FILE *out, const char *text, size_t size);
 
+/* The same between double quotes, where those and backslashes need escapes too. */
+void escape_quoted_bytes(FILE *out, const char *text, size_t size);
+
 /* A JSON string, or null for NULL. Bytes that are not UTF-8 become U+FFFD. */
 void escape_json(FILE *out, const char *text);
 

@@ -93,8 +93,8 @@ static void print_string(const struct printer *printer, const uint8_t *bytes, si
     while (size && !bytes[size - 1])
         size--;
     fputc('"', printer->out);
-    (printer->json ? escape_json_bytes : escape_text_bytes)(printer->out, (const char *)bytes,
-                                                            size);
+    (printer->json ? escape_json_bytes : escape_quoted_bytes)(printer->out, (const char *)bytes,
+                                                              size);
     fputc('"', printer->out);
 }
 

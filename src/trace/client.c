@@ -34,7 +34,8 @@ int trace_client_map(const struct trace_client *client, uint64_t offset, uint64_
     if (fd != client->fd)
         close(fd);
     return *out ? 0
-                : error_set(error, ENOMEM, "cannot map %" PRIu64 " bytes of shared memory", size);
+                : error_set(error, ENOMEM,
+                            "cannot map %" PRIu64 " bytes of shared memory; see ulimit -v", size);
 }
 
 int trace_client_map_slot(const struct trace_client *client, uint32_t slot, uint8_t **out,

@@ -117,6 +117,16 @@ static bool is_related(pid_t pid, const struct running_trace *trace, enum relati
                                                : file_mentions(pid, "maps", '\n', token));
 }
 
+static int refuse_several(const struct running_trace *traces, size_t count, struct error *error)
+{
+    struct error pids = {""};
+
+    for (size_t i = 0; i < count; i++)
+        error_format(&pids, "%s%s%d", pids.text, i ? ", " : "", traces[i].pid);
+    return error_set(error, EINVAL, "%zu traces are running; name one by its process id: %s", count,
+                     pids.text);
+}
+
 static int choose(pid_t pid, const struct running_trace *traces, size_t count, size_t *chosen,
                   struct error *error)
 {
@@ -129,8 +139,7 @@ static int choose(pid_t pid, const struct running_trace *traces, size_t count, s
                 matches++;
             }
         if (matches > 1 && !pid)
-            return error_set(error, EINVAL, "%zu traces are running; name one by its process id",
-                             matches);
+            return refuse_several(traces, count, error);
         if (matches)
             return 0;
     }

@@ -89,6 +89,16 @@ class Map(CommandCase):
                 },
             )
 
+    def test_a_key_can_be_pasted_from_a_dump(self):
+        self.map("update", "places", "{1, <22 5c 6e 1b>}", "5")
+        key = self.map("dump", "places").splitlines()[1].removeprefix("  [").removesuffix("] = 5")
+        self.assertEqual(key, r'{x = 1, tag = "\"\\n\x1b"}')
+        self.assertEqual(self.map("lookup", "places", key), "5\n")
+
+    def test_several_traces_are_named(self):
+        inner = self.warpbee("run", "count", "--", WARPBEE, "map", "dump", status=1)
+        self.assertRegex(inner.stderr, rf"name one by its process id: .*\b{self.trace.pid}\b")
+
     def test_each_refusal_names_its_cause(self):
         self.map("update", "places", "{1}", "1")
         self.map("update", "places", "{2}", "2")
