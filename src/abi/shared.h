@@ -75,6 +75,7 @@ struct shared_store {
     _Atomic uint64_t current; /* which image, and which slot is in it already */
     _Atomic uint64_t filled;  /* the other maps are all zeroes, here and in every base */
     _Atomic uint32_t wanted;  /* somebody waits for the lock */
+    _Atomic uint32_t writing; /* the holder is in the middle of a write that its death would tear */
 };
 
 /* An agent's thread sleeps on the one that its process id picks. */

@@ -168,6 +168,13 @@ void agent_leave(struct visit *visit)
     restore_thread(visit);
 }
 
+void agent_nap_unlocked(void)
+{
+    pthread_mutex_unlock(&agent.lock);
+    clock_nap();
+    pthread_mutex_lock(&agent.lock);
+}
+
 uint64_t agent_match(const char *name)
 {
     const struct trace_plan *plan = &agent.trace.plan;
@@ -189,8 +196,7 @@ void agent_report_loss(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line.text, sizeof line.text, format, arguments);
     va_end(arguments);
-    agent.trace.shared->incomplete = true;
-    trace_client_note(&agent.trace, line.text);
+    trace_client_report_loss(&agent.trace, line.text);
     agent_log("incomplete: %s", line.text);
 }
 

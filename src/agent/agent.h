@@ -1,7 +1,7 @@
 /* The agent's state in one process. It starts at the first hooked call after cuInit.
  *
  * Lock order: agent.lock, then the snapshot lock. The splicer's lock is taken alone. agent.lock is
- * released for the canary and to find a module's slots, where the driver may wait for others. */
+ * released where the driver may wait for others: see agent/errands.h. */
 #pragma once
 
 #include <pthread.h>
@@ -43,6 +43,9 @@ void agent_leave(struct visit *visit);
  * this relaxes it too. */
 cu_result agent_push_context(cu_context context, struct capture_mode *capture);
 void agent_pop_context(struct capture_mode *capture);
+
+/* Lets other threads have agent.lock for a moment. */
+void agent_nap_unlocked(void);
 
 /* The probes that ask for a kernel. */
 uint64_t agent_match(const char *name);

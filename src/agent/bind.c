@@ -6,6 +6,7 @@
 #include "agent/clocks.h"
 #include "agent/devices.h"
 #include "agent/modules.h"
+#include "agent/own_kernels.h"
 #include "agent/watch.h"
 #include "driver/clock.h"
 
@@ -124,18 +125,6 @@ static void write_slots(struct binding *binding, size_t size, const struct conte
     agent_log("wrote %zu bytes of slots (%.3f ms)", size, clock_ms_since(start));
 }
 
-/* Now is when the application expects modules to load. The lock is dropped as in locate_slots. */
-static void prepare_writes(const struct context *context)
-{
-    struct error error;
-
-    pthread_mutex_unlock(&agent.lock);
-    int status = replica_prepare(context->replica, &error);
-    pthread_mutex_lock(&agent.lock);
-    if (status)
-        agent_log("the host cannot write hash maps: %s", error.text);
-}
-
 /* Returns why it could not, or NULL. */
 static const char *fill_slots(const struct kernel_origin *origin, const struct context_name *name,
                               struct error *error)
@@ -149,7 +138,6 @@ static const char *fill_slots(const struct kernel_origin *origin, const struct c
     if (context->obstacle.text[0])
         return context->obstacle.text;
     clocks_open(context);
-    prepare_writes(context);
 
     struct binding *binding = get_binding(origin->module, context, error);
     if (!binding)
@@ -167,8 +155,6 @@ static void bind_in(const struct kernel_origin *origin, const struct context_nam
     const char *reason = device_obstacle(name->device);
     struct error error;
 
-    if (!reason)
-        clocks_load(name);
     if (reason)
         list_unprobed(origin, reason);
     else if (!module)
@@ -195,8 +181,16 @@ static bool bind_in_home(const struct kernel_origin *origin, cu_context home)
     if (agent_push_context(home, &capture))
         return false;
     bool known = context_name_current(&name);
-    if (known)
+    if (known) {
+        struct errand errand = {name.handle,
+                                .module = origin->module ? origin->module->handle : NULL};
+
+        errand_begin(&errand);
+        if (!device_obstacle(name.device))
+            own_kernels_load(&name, &errand);
         bind_in(origin, &name);
+        errand_end(&errand);
+    }
     agent_pop_context(&capture);
     return known;
 }

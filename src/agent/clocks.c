@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "agent/devices.h"
+#include "agent/own_kernels.h"
 #include "agent/snapshots.h"
 #include "driver/clock.h"
 #include "host/gpu_clock.h"
@@ -9,17 +10,7 @@
 
 _Static_assert((int)MAX_DEVICES <= (int)CLOCK_MAX_GPUS, "every GPU that is probed has a place");
 
-/* A later context with the same handle takes over the entry. */
-struct loaded_clock {
-    struct context_name context;
-    struct clock_kernel kernel;
-    int status;
-    struct error error;
-};
-
-static VEC(struct loaded_clock) loaded; /* under agent.lock */
-
-static bool clock_is_wanted(void)
+bool clocks_are_wanted(void)
 {
     const struct trace_plan *plan = &agent.trace.plan;
 
@@ -29,51 +20,16 @@ static bool clock_is_wanted(void)
     return false;
 }
 
-static struct loaded_clock *find_loaded(const struct context_name *name)
-{
-    vec_for_each (clock, &loaded)
-        if (clock->context.handle == name->handle)
-            return clock;
-    return NULL;
-}
-
-static bool is_loaded(const struct context_name *name)
-{
-    const struct loaded_clock *clock = find_loaded(name);
-
-    return clock && clock->context.id == name->id;
-}
-
-/* The lock is released as it is for the canary, and so threads that come together each load. */
-void clocks_load(const struct context_name *name)
-{
-    struct loaded_clock clock = {.context = *name};
-
-    if (is_loaded(name) || !clock_is_wanted())
-        return;
-    pthread_mutex_unlock(&agent.lock);
-    clock.status = clock_kernel_load(agent.driver, &clock.kernel, &clock.error);
-    pthread_mutex_lock(&agent.lock);
-
-    struct loaded_clock *earlier = find_loaded(name);
-    if (!earlier)
-        (void)vec_push(&loaded, clock);
-    else if (!is_loaded(name))
-        *earlier = clock;
-}
-
 static int calibrate(struct context *context, struct gpu_clock *clock, struct error *error)
 {
-    const struct loaded_clock *found = find_loaded(&context->name);
+    const struct own_kernels *loaded = own_kernels_find(&context->name);
     cu_address header = context->maps + agent.trace.plan.maps->header_offset;
 
-    if (!clock || !is_loaded(&context->name))
+    if (!clock || !loaded)
         return error_no_memory(error);
-    if (found->status) {
-        *error = found->error;
-        return found->status;
-    }
-    struct clock_kernel kernel = found->kernel;
+    if (loaded->clock_obstacle.text[0])
+        return error_set(error, EIO, "%s", loaded->clock_obstacle.text);
+    struct clock_kernel kernel = loaded->clock;
 
     pthread_mutex_unlock(&agent.lock);
     int status = gpu_clock_open(&kernel, header + offsetof(struct map_header, clock),
@@ -89,12 +45,9 @@ void clocks_open(struct context *context)
     uint64_t start = clock_now_ns();
     struct error error;
 
-    while (context->clock_state == CLOCK_OPENING) {
-        pthread_mutex_unlock(&agent.lock);
-        clock_nap();
-        pthread_mutex_lock(&agent.lock);
-    }
-    if (context->clock_state == CLOCK_SETTLED || !clock_is_wanted())
+    while (context->clock_state == CLOCK_OPENING)
+        agent_nap_unlocked();
+    if (context->clock_state == CLOCK_SETTLED || !clocks_are_wanted())
         return;
     struct gpu_clock *clock = malloc(sizeof *clock);
 

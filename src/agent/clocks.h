@@ -3,12 +3,10 @@
 
 #include "agent/contexts.h"
 
-/* These two need the context current and agent.lock, which is released meanwhile.
- * Loading the clock's kernel waits for running ones, and those may be waiting for the very launch
- * that needs the clock. So it is loaded before the context's first launch, probed or not. */
-void clocks_load(const struct context_name *name);
+bool clocks_are_wanted(void);
 
-/* Calibrates, unless that is done. A failure is reported, and leaves probes the raw timer. */
+/* Calibrates, unless that is done. A failure is reported, and leaves probes the raw timer. Needs
+ * the context current and agent.lock, which is released meanwhile. */
 void clocks_open(struct context *context);
 
 /* The rest need the snapshot lock. This gives UINT64_MAX for a context without a clock. */

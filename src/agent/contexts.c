@@ -6,6 +6,7 @@
 #include "agent/events.h"
 #include "agent/launch.h"
 #include "agent/modules.h"
+#include "agent/own_kernels.h"
 #include "agent/snapshots.h"
 #include "agent/upkeep.h"
 #include "driver/clock.h"
@@ -83,6 +84,10 @@ static int allocate_maps(struct context *context, struct error *error)
     if (status)
         return status;
     context->maps = replica_address(context->replica);
+
+    const struct own_kernels *kernels = own_kernels_find(&context->name);
+    if (kernels)
+        replica_adopt_service(context->replica, &kernels->service);
     return events_open(context->maps + options.maps->total_bytes, &context->events, error);
 }
 

@@ -118,6 +118,13 @@ const char *device_test(cu_device device)
     return device_obstacle(device);
 }
 
+bool device_has_passed(cu_device device)
+{
+    const struct device *found = find_device(device);
+
+    return found && found->passed;
+}
+
 enum device_mix devices_mix(void)
 {
     int usable = 0;

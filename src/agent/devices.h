@@ -17,6 +17,8 @@ const char *device_obstacle(cu_device device);
  * agent.lock is released meanwhile. */
 const char *device_test(cu_device device);
 
+bool device_has_passed(cu_device device);
+
 enum device_mix {
     DEVICES_NONE, /* no GPU can be probed */
     DEVICES_SOME, /* the others need their own code */

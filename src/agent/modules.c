@@ -84,6 +84,14 @@ struct loaded_module *modules_take(const void *handle)
     return module;
 }
 
+bool modules_any_probed(void)
+{
+    vec_for_each (module, &modules)
+        if (!(*module)->reason)
+            return true;
+    return false;
+}
+
 static void forget_binding(struct loaded_module *module, cu_context context)
 {
     vec_for_each (binding, &module->bindings) {

@@ -31,6 +31,7 @@ void modules_add(struct loaded_module *module);
 /* Unlists and returns the module with this handle, or NULL. */
 struct loaded_module *modules_take(const void *handle);
 
+bool modules_any_probed(void);
 void modules_forget_context(cu_context context);
 
 struct kernel_origin {

@@ -77,12 +77,15 @@ static bool hand_over(struct context *context)
     const struct map_set *set = agent.trace.plan.maps;
     int status = 0;
 
-    for (uint32_t i = 0; !status && i < set->count; i++) {
+    for (uint32_t i = 0; status != -ETIMEDOUT && !context->broken && i < set->count; i++) {
+        struct error error;
+
         allow(map_bytes(&set->maps[i]) / SLOWEST_BYTES_PER_MS);
-        status = upkeep_publish(context, i, NULL);
+        status = upkeep_publish(context, i, &error);
+        if (status && status != -ETIMEDOUT && !context->broken)
+            agent_report_loss("the last counts of map '%s' are lost: %s", set->maps[i].name,
+                              error.text);
     }
-    if (status == -ENOMEM)
-        agent_report_loss("a process had no memory to hand over its last counts");
     if (context->events && !context->broken) {
         allow(EVENTS_FINISH_MS);
         events_finish(context->events);

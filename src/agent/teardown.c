@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "agent/devices.h"
+#include "agent/errands.h"
 #include "agent/launch.h"
 #include "agent/modules.h"
 #include "agent/snapshots.h"
@@ -31,6 +32,7 @@ cu_result teardown_unload(cu_result (*real)(void *), void *handle)
     if (!agent_enter(&visit))
         return real(handle);
     pthread_mutex_lock(&agent.lock);
+    errands_await_users(handle);
     struct loaded_module *module = modules_take(handle);
     launch_forget_all();
     pthread_mutex_unlock(&agent.lock);
@@ -47,9 +49,11 @@ cu_result teardown_unload(cu_result (*real)(void *), void *handle)
     return result;
 }
 
-/* From here to finish, no snapshot and no binding can use the context. Needs agent.lock. */
+/* From here to finish, no snapshot and no binding can use the context. Needs agent.lock, and
+ * may release it at first. */
 static void begin(cu_context handle)
 {
+    errands_await_users(handle);
     struct context *context = context_find(handle);
 
     snapshots_lock();

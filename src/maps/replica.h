@@ -9,6 +9,7 @@
 #include "abi/map.h"
 #include "driver/driver.h"
 #include "maps/request.h"
+#include "maps/service.h"
 #include "memory/path.h"
 
 struct replica;
@@ -31,10 +32,8 @@ struct replica_options {
 int replica_create(const struct replica_options *options, struct replica **out,
                    struct error *error);
 
-/* Builds and loads the kernels that write hash maps; without such maps it does nothing. Until it
- * has returned, those writes give -EAGAIN. It may wait for running kernels and takes the dynamic
- * linker's lock, so hold no lock: it alone may overlap other calls, but for the two that free. */
-int replica_prepare(struct replica *replica, struct error *error);
+/* Takes over what service_load gave, failed or not. Hash maps cannot be written without it. */
+void replica_adopt_service(struct replica *replica, const struct service *service);
 
 /* Frees everything, which waits for all the context's kernels. */
 void replica_destroy(struct replica *replica);

@@ -1,5 +1,4 @@
 /* Changes to hash maps, which a kernel makes with the probes' own protocol. */
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,30 +14,22 @@ struct round {
     uint32_t count;
 };
 
-int replica_prepare(struct replica *replica, struct error *error)
+void replica_adopt_service(struct replica *replica, const struct service *service)
 {
-    enum service_state expected = SERVICE_ABSENT;
-
-    if (!atomic_compare_exchange_strong(&replica->service_state, &expected, SERVICE_LOADING))
-        return 0;
-    int status = service_load(&replica->service, replica->link.driver, replica->maps,
-                              replica_address(replica), &replica->service_obstacle);
-    replica->service_state = status ? SERVICE_FAILED : SERVICE_READY;
-    if (status)
-        error_format(error, "%s", replica->service_obstacle.text);
-    return status;
+    replica->service = *service;
+    service_connect(&replica->service, replica->link.driver, replica_address(replica));
 }
 
 static int open_round(const struct replica *replica, const struct map *map, struct round *round,
                       struct error *error)
 {
-    enum service_state state = replica->service_state;
+    const struct service *service = &replica->service;
 
     *round = (struct round){.map = map, .shape = hash_shape_of(map)};
-    if (state == SERVICE_FAILED)
-        return error_set(error, ENOTSUP, "%s", replica->service_obstacle.text);
-    if (state != SERVICE_READY)
-        return error_set(error, EAGAIN, "the kernel that writes hash maps is not loaded yet");
+    if (service->obstacle.text[0])
+        return error_set(error, ENOTSUP, "%s", service->obstacle.text);
+    if (!service->module)
+        return error_set(error, ENOTSUP, "the kernel that writes hash maps is not loaded");
     round->requests = malloc((size_t)round->shape.request_count * round->shape.request_bytes);
     return round->requests ? 0 : error_no_memory(error);
 }

@@ -6,8 +6,6 @@
 #include "maps/service.h"
 #include "memory/link.h"
 
-enum service_state { SERVICE_ABSENT, SERVICE_LOADING, SERVICE_READY, SERVICE_FAILED };
-
 struct deleted_node {
     const struct map *map;
     uint32_t number;
@@ -25,9 +23,7 @@ struct replica {
     const struct map_set *maps;
     uint8_t *registered; /* the host's range, or NULL */
 
-    _Atomic enum service_state service_state;
     struct service service;
-    struct error service_obstacle;
     VEC(struct deleted_node) deleted; /* by the host, and not yet free for reuse */
     size_t marked;                    /* the first so many */
     struct node_hint hints[NODE_HINTS];

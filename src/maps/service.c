@@ -61,9 +61,8 @@ static int build(const struct driver *driver, const struct recipe *recipe,
 }
 
 static cu_result load(struct service *service, const struct driver *driver,
-                      const struct recipe *recipe, const void *cubin, cu_address address)
+                      const struct recipe *recipe, const void *cubin)
 {
-    cu_address slots = 0;
     cu_result result = driver_create_urgent_stream(driver, &service->stream);
 
     if (!result)
@@ -72,17 +71,14 @@ static cu_result load(struct service *service, const struct driver *driver,
         if (recipe->names[i][0])
             result = driver->module_get_function(&service->kernels[i], service->module,
                                                  recipe->names[i]);
-    if (!result)
-        result = driver->module_get_global(&slots, NULL, service->module, SPLICE_SLOTS_SYMBOL);
-    /* The source is pageable, so the driver has read it by the time the call returns. */
-    if (!result)
-        result = driver->copy_to_device_async(slots, &address, sizeof address, service->stream);
-    return result ? result : driver_wait(driver, service->stream, LINK_TIMEOUT_MS);
+    return result ? result
+                  : driver->module_get_global(&service->slots, NULL, service->module,
+                                              SPLICE_SLOTS_SYMBOL);
 }
 
-int service_load(struct service *service, const struct driver *driver, const struct map_set *maps,
-                 cu_address address, struct error *error)
+int service_load(struct service *service, const struct driver *driver, const struct map_set *maps)
 {
+    struct error *error = &service->obstacle;
     struct recipe *recipe = calloc(1, sizeof *recipe);
     struct spliced_image image = {0};
 
@@ -92,13 +88,24 @@ int service_load(struct service *service, const struct driver *driver, const str
     if (!status && recipe->count)
         status = build(driver, recipe, &image, error);
     if (!status && recipe->count)
-        status = driver_check(driver, load(service, driver, recipe, image.cubin.data, address),
+        status = driver_check(driver, load(service, driver, recipe, image.cubin.data),
                               "load the kernel that writes hash maps", error);
     spliced_image_free(&image);
     for (size_t i = 0; i < recipe->count; i++)
         ir_program_free(&recipe->probes[i].program);
     free(recipe);
     return status;
+}
+
+/* The source is pageable, so the driver has read it by the time the call returns. The kernels come
+ * after it in the stream. */
+void service_connect(struct service *service, const struct driver *driver, cu_address address)
+{
+    if (service->slots)
+        driver_check(
+            driver,
+            driver->copy_to_device_async(service->slots, &address, sizeof address, service->stream),
+            "connect the kernel that writes hash maps", &service->obstacle);
 }
 
 void service_unload(struct service *service, const struct driver *driver)

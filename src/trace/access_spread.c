@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "trace/access_state.h"
-#include "trace/peer.h"
 
-enum { LOCK_TIMEOUT_MS = 5000, READY_TIMEOUT_MS = 3000 };
+enum { LOCK_TIMEOUT_MS = 5000 };
 
 struct spreading {
     struct trace_access *access;
@@ -106,30 +105,13 @@ static int drop_deleted_keys(const struct spreading *spreading)
     return status;
 }
 
-/* A new context takes a moment to load the kernel that writes hash maps. */
-static int ask_until_ready(const struct spreading *spreading, const struct used_slot *slot,
-                           struct letter *letter)
-{
-    const struct trace_client *client = &spreading->access->client;
-    const struct key_write *write = spreading->write;
-    struct peer_wait wait = {.timeout_ms = READY_TIMEOUT_MS};
-
-    for (;;) {
-        int status = mail_ask(client, slot, &write->request, write->keys, write->values, letter,
-                              spreading->error);
-
-        if (status != -EAGAIN || !peer_wait_on(&wait, client, slot->claim))
-            return status;
-        mail_close(letter);
-    }
-}
-
 static int send_to(struct spreading *spreading, uint32_t index)
 {
     struct trace_access *access = spreading->access;
     const struct key_write *write = spreading->write;
     struct letter letter;
-    int status = ask_until_ready(spreading, &access->slots.items[index], &letter);
+    int status = mail_ask(&access->client, &access->slots.items[index], &write->request,
+                          write->keys, write->values, &letter, spreading->error);
     bool reached = !status || (status == -ETIMEDOUT && letter.taken);
 
     for (uint32_t i = 0; reached && i < write->request.count; i++) {
@@ -223,7 +205,7 @@ static int write_locked(struct spreading *spreading, uint64_t flags)
         status = store_list_slots(&access->client, &access->slots, spreading->error);
     if (status || !write->request.count)
         return status;
-    store_begin_change(&access->client);
+    store_begin_write(&access->client);
     access->client.shared->store.filled |= UINT64_C(1) << write->request.map;
     if (map_kind_of(spreading->map->type) == KIND_HASH && write->values && needs_room(spreading))
         status = drop_deleted_keys(spreading);

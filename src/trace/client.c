@@ -10,13 +10,18 @@
 #include "trace/host_range.h"
 #include "trace/plan.h"
 
+/* After mlockall(MCL_FUTURE), a mapping that could be accessed would be filled at once. */
 static void *map_range(int fd, uint64_t offset, uint64_t size)
 {
-    void *memory =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
+    void *memory = mmap(NULL, size, PROT_NONE, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
 
     if (memory == MAP_FAILED)
         return NULL;
+    munlock(memory, size);
+    if (mprotect(memory, size, PROT_READ | PROT_WRITE)) {
+        munmap(memory, size);
+        return NULL;
+    }
     madvise(memory, size, MADV_DONTDUMP);
     return memory;
 }
@@ -133,10 +138,9 @@ int trace_client_open(struct trace_client *client, const char *locator, struct e
 {
     int status = open_file(client, locator, error);
 
-    if (status && client->shared && client->shared->magic == SHARED_MAGIC) {
-        trace_client_note(client, "a process could not read the probes, and ran without them");
-        client->shared->incomplete = true;
-    }
+    if (status && client->shared && client->shared->magic == SHARED_MAGIC)
+        trace_client_report_loss(client,
+                                 "a process could not read the probes, and ran without them");
     if (client->fd >= 0)
         close(client->fd);
     client->fd = -1;
@@ -170,6 +174,12 @@ void trace_client_close(struct trace_client *client)
 void trace_client_note(const struct trace_client *client, const char *text)
 {
     shared_list_add(client->shared, SHARED_NOTES, text, strlen(text) + 1);
+}
+
+void trace_client_report_loss(const struct trace_client *client, const char *text)
+{
+    client->shared->incomplete = true;
+    trace_client_note(client, text);
 }
 
 uint32_t trace_client_add_kernel(struct trace_client *client, const struct spliced_kernel *kernel)

@@ -41,6 +41,9 @@ int trace_client_map_slot(const struct trace_client *client, uint32_t slot, uint
 
 void trace_client_note(const struct trace_client *client, const char *text);
 
+/* A note that also makes the result incomplete. */
+void trace_client_report_loss(const struct trace_client *client, const char *text);
+
 /* Lists a kernel that is about to run, and returns its id: 0 if it is not probed or the list is
  * full. */
 uint32_t trace_client_add_kernel(struct trace_client *client, const struct spliced_kernel *kernel);

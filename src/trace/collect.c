@@ -113,6 +113,16 @@ static void check_slots(struct collection *collection)
     collection->result->complete = !running && !dead;
 }
 
+/* The next to take the lock would say the same. */
+static void check_writer(struct collection *collection)
+{
+    const struct trace_client *client = collection->client;
+    const struct shared_store *store = &client->shared->store;
+
+    if (peer_state(client, store->holder) == PEER_DEAD && store->writing)
+        trace_client_report_loss(client, WRITER_DIED);
+}
+
 static void collect(struct collection *collection)
 {
     const struct shared_memory *shared = collection->client->shared;
@@ -120,6 +130,7 @@ static void collect(struct collection *collection)
 
     if (result->tables) {
         check_slots(collection);
+        check_writer(collection);
         collect_tables(collection);
     }
     collect_lists(collection);

@@ -1,7 +1,8 @@
 #include "trace/event_queue.h"
 
-#include "trace/peer.h"
 #include <unistd.h>
+
+#include "trace/peer.h"
 
 enum { FLOW_BYTES = 8 << 20, MIN_LANES = 16, HEADER_BYTES = MAP_PAGE_BYTES };
 _Static_assert(sizeof(struct event_queue_header) <= HEADER_BYTES, "the header has one page");

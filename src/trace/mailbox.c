@@ -247,11 +247,14 @@ struct shared_doorbell *doorbell_of(const struct trace_client *client, uint32_t 
     return &client->shared->doorbells[pid % SHARED_DOORBELLS];
 }
 
+/* The second count is for a sleeper that has seen the first, and is on its way into the futex. */
 void doorbell_ring(struct shared_doorbell *doorbell)
 {
     doorbell->rings++;
-    if (doorbell->asleep && atomic_exchange(&doorbell->asleep, false))
-        syscall(SYS_futex, &doorbell->rings, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+    if (!doorbell->asleep || !atomic_exchange(&doorbell->asleep, false))
+        return;
+    doorbell->rings++;
+    syscall(SYS_futex, &doorbell->rings, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
 }
 
 void doorbell_sleep(struct shared_doorbell *doorbell, uint32_t rings, uint64_t until_ns)

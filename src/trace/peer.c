@@ -62,18 +62,22 @@ static enum peer_state parse_state(const char *stat)
 enum peer_state process_state(pid_t pid)
 {
     char path[32], stat[512] = "";
+    int cancel_state;
 
     if (pid <= 0)
         return PEER_RUNNING;
     if (kill(pid, 0) && errno == ESRCH)
         return PEER_DEAD;
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    /* A host probe gets here on the application's thread, with a lock held. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd >= 0) {
         (void)!read(fd, stat, sizeof stat - 1);
         close(fd);
     }
+    pthread_setcancelstate(cancel_state, NULL);
     return parse_state(stat);
 }
 

@@ -78,19 +78,25 @@ int store_lock(const struct trace_client *client, uint64_t timeout_ms, struct er
     }
     if (wait.start_ns)
         store->wanted = false;
+    if (store->writing) {
+        trace_client_report_loss(client, WRITER_DIED);
+        store->writing = false;
+    }
     forget_absorbed_slot(client->shared);
     return 0;
 }
 
-void store_begin_change(const struct trace_client *client)
+void store_begin_write(const struct trace_client *client)
 {
     client->shared->store.changes |= 1;
+    client->shared->store.writing = true;
 }
 
 void store_unlock(const struct trace_client *client)
 {
     struct shared_store *store = &client->shared->store;
 
+    store->writing = false;
     store->changes += store->changes % 2;
     store->holder = 0;
 }
@@ -151,10 +157,8 @@ int store_list_slots(const struct trace_client *client, struct used_slots *out, 
 
 void store_bury(const struct trace_client *client, struct shared_slot *slot, uint64_t claim)
 {
-    if (shared_claim_state(claim) == SLOT_LIVE && slot->claim == claim) {
-        trace_client_note(client, PROCESS_DIED);
-        client->shared->incomplete = true;
-    }
+    if (shared_claim_state(claim) == SLOT_LIVE && slot->claim == claim)
+        trace_client_report_loss(client, PROCESS_DIED);
     atomic_compare_exchange_strong(&slot->claim, &claim, shared_claim(SLOT_ENDED, 0));
 }
 
@@ -182,7 +186,7 @@ static void absorb(const struct trace_client *client, const struct used_slot *sl
         shared->store.filled |= (uint64_t)(number != 0) << i;
         shared->overwritten_maps |= (uint64_t)overwritten << i;
     }
-    store_begin_change(client);
+    shared->store.changes |= 1;
     shared->store.current = next | (slot->shared - shared->slots + 1);
     forget_absorbed_slot(shared);
     slot->shared->claim = shared_claim(SLOT_FREE, 0);

@@ -7,13 +7,16 @@
 #include "trace/client.h"
 
 #define PROCESS_DIED "a process ended before it could hand over its last counts"
+#define WRITER_DIED \
+    "a process ended while it wrote to a map, so the keys that it wrote are in doubt"
 
 /* -EBUSY if its holder is stopped, or keeps it for timeout_ms. */
 int store_lock(const struct trace_client *client, uint64_t timeout_ms, struct error *error);
 void store_unlock(const struct trace_client *client);
 
-/* Makes readers that overlap the rest of this turn start again. Needs the lock. */
-void store_begin_change(const struct trace_client *client);
+/* Readers that overlap the rest of this turn start again, and a death in it makes the result
+ * incomplete. Needs the lock. */
+void store_begin_write(const struct trace_client *client);
 
 /* Moves the changes of ended contexts into the store and frees their slots. Needs the lock. */
 void store_absorb_ended(const struct trace_client *client);

@@ -1,4 +1,4 @@
-set(staged_tests test_agent_access test_agent_peers)
+set(staged_tests test_agent_access test_agent_harmless test_agent_peers)
 set(tests test_agent_loads test_agent_lives test_agent_hang test_agent_lookups ${staged_tests})
 include(../standin/Toolkit.cmake)
 if(NOT STANDIN_BUILDS OR NOT BPF_CLANG)

@@ -78,7 +78,7 @@ TEST(a_stopped_writer_holds_up_only_writers)
     assert_true(writer >= 0);
     if (!writer) {
         store_lock(client, 0, NULL);
-        store_begin_change(client);
+        store_begin_write(client);
         raise(SIGSTOP);
         _exit(0);
     }
@@ -132,6 +132,49 @@ TEST(killed_clients_block_nobody)
     assert_int_equal(looked_up(COUNTED, 0), launches * LAUNCH_THREADS);
 }
 
+/* The context takes the value and the store does not, which cancels what the context counted. */
+TEST(a_writer_that_dies_midway_is_reported)
+{
+    struct puppet *puppet = published_once();
+    const struct shared_slot *slot = trace_client_of(stage.trace)->shared->slots;
+
+    puppet_signal(puppet, SIGSTOP);
+    struct puppet writer = {.pid = fork()};
+
+    assert_true(writer.pid >= 0);
+    while (!writer.pid)
+        try_update(COUNTED, 0, 5, ACCESS_ANY);
+    do {
+        kill(writer.pid, SIGCONT);
+        usleep(1000);
+        puppet_signal(&writer, SIGSTOP);
+    } while (!mail_waits(slot));
+    kill(writer.pid, SIGKILL);
+    waitpid(writer.pid, NULL, 0);
+    kill(puppet->pid, SIGCONT);
+    puppet_finish(puppet);
+    for (int writes = 0; writes < 2; writes++) {
+        struct trace_result result = stage_collect();
+
+        assert_true(!result.complete && result.note_count == 1);
+        assert_contains(result.notes[0], "while it wrote");
+        update(COUNTED, 1, 1);
+    }
+}
+
+TEST(a_last_snapshot_that_fails_is_reported)
+{
+    struct puppet *puppet = puppet_start("STANDIN_FAULT=no-rows");
+
+    puppet_tell(puppet, ORDER_LAUNCH);
+    puppet_finish(puppet);
+
+    struct trace_result result = stage_collect();
+    assert_true(!result.complete && result.note_count);
+    assert_contains(result.notes[0], "last counts of map 'counted'");
+    assert_int_equal(in_table(&result.tables[BY_THREAD], 0), 1);
+}
+
 TEST(damaged_requests_are_refused)
 {
     static const struct mail_request requests[] = {
@@ -178,6 +221,8 @@ int main(void)
         STAGED(a_write_that_reaches_some_contexts_counts_once),
         STAGED(a_stopped_writer_holds_up_only_writers),
         STAGED(killed_clients_block_nobody),
+        STAGED(a_writer_that_dies_midway_is_reported),
+        STAGED(a_last_snapshot_that_fails_is_reported),
         STAGED(damaged_requests_are_refused),
         STAGED(maps_too_large_for_the_gpu_leave_the_program_alone),
     };

@@ -16,9 +16,12 @@ static struct map *add_hash(uint32_t entries, bool copied, bool pinned)
 
 static void start_with_service(void)
 {
+    struct service service = {0};
+
     map_set_add_own(&rig.set, false);
     rig_start();
-    assert_ok(replica_prepare(rig.replica, &rig.error), &rig.error);
+    assert_ok(service_load(&service, &rig.driver, &rig.set), &service.obstacle);
+    replica_adopt_service(rig.replica, &service);
 }
 
 static struct hash_view view_of(const struct map *map)
@@ -44,7 +47,7 @@ TEST(lookups_need_no_kernel)
     for (uint32_t i = 0, key = 0; i < 200; i++, key += i * 77)
         assert_int_equal(rig_get(map, key), key + 1);
     assert_int_equal(rig_ask(map, REQUEST_LOOKUP, 1, &(uint64_t){0}, 0), -ENOENT);
-    assert_int_equal(try_update(map, 1), -EAGAIN);
+    assert_int_equal(try_update(map, 1), -ENOTSUP);
 }
 
 TEST(a_key_is_found_again_after_its_node_was_reused)

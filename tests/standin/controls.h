@@ -7,6 +7,7 @@
  *   ignore-slots  kernels see zeroes in the probes' slots
  *   no-memory     pinned memory cannot be had
  *   no-register   host memory cannot be registered
+ *   no-rows       2D copies fail
  * STANDIN_MEMORY is each GPU's free memory in bytes (default 4 GiB).
  * STANDIN_JOURNAL names a file that gets a line for each compilation and each kernel that runs. */
 #pragma once

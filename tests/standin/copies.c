@@ -80,7 +80,7 @@ CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 
     require(!pCopy->srcXInBytes && !pCopy->srcY && !pCopy->dstXInBytes && !pCopy->dstY,
             "origins are not modelled");
-    if (pCopy->WidthInBytes > min_u64(pCopy->srcPitch, pCopy->dstPitch))
+    if (pCopy->WidthInBytes > min_u64(pCopy->srcPitch, pCopy->dstPitch) || fault_is("no-rows"))
         return CUDA_ERROR_INVALID_VALUE;
     for (size_t row = 0; row < pCopy->Height; row++)
         TRY(copy(to + row * pCopy->dstPitch, from + row * pCopy->srcPitch, pCopy->WidthInBytes,

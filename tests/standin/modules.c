@@ -45,6 +45,7 @@ static CUresult module_new(CUcontext context, const void *image, CUlibrary libra
     struct bytes code;
     struct cubin cubin;
 
+    require(!context_is_stuck(context), "loading a module would wait for ever");
     TRY(capture_check(context));
     TRY(code_select(image, device_arch(context->device), &code));
     if (cubin_open(code.data, code.size, &cubin, NULL) || is_refused(&cubin) ||

@@ -133,6 +133,9 @@ CUresult stream_drain(CUstream stream);
 CUresult stream_add(CUstream stream, struct work work);
 void stream_free(CUstream stream);
 
+/* Whether it has a kernel that never ends. */
+bool context_is_stuck(CUcontext context);
+
 /* Runs all that is queued in a context. */
 CUresult context_drain(CUcontext context);
 

@@ -76,6 +76,14 @@ CUresult stream_drain(CUstream stream)
     return home->fault;
 }
 
+bool context_is_stuck(CUcontext context)
+{
+    vec_for_each (stream, &context->streams)
+        if (stream_is_stuck(*stream))
+            return true;
+    return false;
+}
+
 static CUresult break_captures(CUcontext context)
 {
     CUresult result = CUDA_SUCCESS;
