@@ -200,6 +200,12 @@ def too_large(trial: Trial) -> None:
     require(len(reasons) == 1 and "bytes are needed, and the GPU has" in reasons[0], f"{reasons}")
 
 
+def awaited(trial: Trial) -> None:
+    trial.traced_unchanged()
+    report = trial.report()
+    require(report.complete and report.total("tallies") == 1, "the second kernel was not counted")
+
+
 def cases() -> Iterator[Case]:
     for play in (
         during_a_kernel,
@@ -211,4 +217,12 @@ def cases() -> Iterator[Case]:
         client_killed,
     ):
         yield Case(f"access/{play.__name__}", "access puppet", "access.bpf.o", staged(play))
+    for loading in ("LAZY", "EAGER"):
+        yield Case(
+            f"access/awaited+{loading.lower()}",
+            "host-shared awaited",
+            "access.bpf.o -k releasing",
+            awaited,
+            (("CUDA_MODULE_LOADING", loading),),
+        )
     yield Case("access/too_large", "access crowded", "vast.bpf.o", too_large, alone=True)
