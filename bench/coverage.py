@@ -1,6 +1,7 @@
 """Holds a traced workload against torch.profiler's count and against an untraced run's bits."""
 
 import ctypes
+import functools
 import json
 import re
 import sys
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from bench import site_probes
 from bench.record import PROGRAMS, Record
 from harness import Command, Report
 
@@ -17,6 +19,7 @@ NOT_THE_PROGRAMS = re.compile(r"mem(set|cpy)\d+(_post)?$|_*warpbee")
 # cuFFT unloads modules as it plans, and the profiler then gives some launches the name of another
 # kernel, differently in each run, traced or not. Only its total can be compared.
 MISNAMED_BY_PROFILER = {"cufft"}
+PROBES = {"probed": ["count", "kernelcount"], **{k: [v] for k, v in site_probes.FILES.items()}}
 UNMATCHED = "(names that only one side has)"
 
 
@@ -27,13 +30,19 @@ def demangle(name: str) -> str:
     return text.decode() if text else name
 
 
-def run_workload(record: Record, workload: str, label: str, report: Path | None) -> Any:
+def report_path(record: Record, workload: str, label: str) -> Path:
+    return record.scratch / f"{workload}-{label}.json"
+
+
+@functools.cache
+def run_workload(record: Record, workload: str, label: str) -> Any:
+    """Once for each label. Those that PROBES does not have run untraced."""
     folder = record.scratch / f"{workload}-{label}"
     folder.mkdir()
     result = folder / "result.json"
     command: Command = [sys.executable, PROGRAMS / "workloads.py", workload, result]
-    if report:
-        command = record.build.traced(["count", "kernelcount"], report, command)
+    if label in PROBES:
+        command = record.build.traced(PROBES[label], report_path(record, workload, label), command)
     environment = {
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "XLA_FLAGS": "--xla_gpu_autotune_level=0",
@@ -87,27 +96,38 @@ def check_counts(record: Record, workload: str, report: Report, seen: dict[str, 
     )
 
 
-def check_bits(
-    record: Record, workload: str, plain: dict[str, str], probed: dict[str, str]
-) -> None:
+def check_bits(record: Record, workload: str, label: str, title: str) -> None:
     """A result other than the output is excused if two untraced runs disagree on it too."""
+    plain, probed = (run_workload(record, workload, run)["digests"] for run in ("plain", label))
     changed = [name for name in plain if plain[name] != probed[name]]
     unrepeatable = []
     if changed:
-        again = run_workload(record, workload, "plain-again", None)["digests"]
+        again = run_workload(record, workload, "plain-again")["digests"]
         unrepeatable = [name for name in plain if plain[name] != again[name]]
     compared = [name for name in plain if name == "output" or name not in unrepeatable]
     harmed = [name for name in compared if name in changed]
     value = f"NOT {', '.join(harmed)}" if harmed else ", ".join(compared)
-    record.check(f"{workload}: bit-identical", value, "all", not harmed)
     if unrepeatable:
-        record.note(f"{workload}: varies without warpbee too", ", ".join(unrepeatable))
+        value += f" ({', '.join(unrepeatable)} vary untraced too)"
+    record.check(f"{title} bit-identical", value, "all", not harmed)
+
+
+def run_two_at_a_time(record: Record, workload: str, labels: list[str]) -> None:
+    """More would not fit the GPU beside the other workloads."""
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(functools.partial(run_workload, record, workload), labels))
 
 
 def measure(record: Record, workload: str) -> None:
-    report = record.scratch / f"{workload}.json"
-    with ThreadPoolExecutor() as pool:
-        plain = pool.submit(run_workload, record, workload, "plain", None)
-        probed = run_workload(record, workload, "probed", report)
-    check_counts(record, workload, record.report(report), probed["threads"])
-    check_bits(record, workload, plain.result()["digests"], probed["digests"])
+    run_two_at_a_time(record, workload, ["plain", "probed"])
+    report = record.report(report_path(record, workload, "probed"))
+    check_counts(record, workload, report, run_workload(record, workload, "probed")["threads"])
+    check_bits(record, workload, "probed", f"{workload}:")
+
+
+def measure_sites(record: Record, workload: str) -> None:
+    run_two_at_a_time(record, workload, [*site_probes.FILES, "plain"])
+    for label in site_probes.FILES:
+        title = f"{workload}: {label},"
+        site_probes.check_report(record, title, record.report(report_path(record, workload, label)))
+        check_bits(record, workload, label, title)

@@ -16,6 +16,8 @@ from bench import (
     hazards,
     latency,
     lookup_cost,
+    site_cost,
+    site_probes,
     step_cost,
     sweep,
     vector_cost,
@@ -36,20 +38,29 @@ TIMED: dict[str, Part] = {
     "hash": hash_totals.measure,
     "hazards": hazards.measure,
     "step": step_cost.measure,
+    "step+sites": site_cost.measure,
 }
 
 
 def untimed_parts(options: argparse.Namespace) -> dict[str, Part]:
     return {
-        "sweep": partial(sweep.measure, script=options.sweep),
+        "sweep": partial(sweep.measure, script=options.sweep, labels=[*sweep.AT_ENDS]),
         **{name: partial(coverage.measure, workload=name) for name in WORKLOADS},
         "conformance": partial(compiler.measure_conformance, vectors=options.conformance),
         "random": partial(compiler.measure_random, programs=options.programs),
     }
 
 
+def untimed_site_parts(options: argparse.Namespace) -> dict[str, Part]:
+    return {
+        "sweep+sites": partial(sweep.measure, script=options.sweep, labels=[*site_probes.FILES]),
+        **{f"{name}+sites": partial(coverage.measure_sites, workload=name) for name in WORKLOADS},
+    }
+
+
 def parse_options() -> argparse.Namespace:
-    names = ["workloads", *WORKLOADS, "sweep", "conformance", "random", *TIMED]
+    both_ways = ["workloads", *WORKLOADS, "sweep"]
+    names = [*both_ways, *(f"{name}+sites" for name in both_ways), "conformance", "random", *TIMED]
     shared = ROOT.parent / "shared"
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     add = parser.add_argument
@@ -64,8 +75,9 @@ def parse_options() -> argparse.Namespace:
     if unknown := set(options.parts) - set(names):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     options.parts = set(options.parts or names)
-    if "workloads" in options.parts:
-        options.parts.update(WORKLOADS)
+    for suffix in ("", "+sites"):
+        if f"workloads{suffix}" in options.parts:
+            options.parts.update(name + suffix for name in WORKLOADS)
     return options
 
 
@@ -78,11 +90,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="warpbee-bench-") as scratch:
         out = options.out or options.build.folder / "results"
         record = Record(options.build, out, Path(scratch), options.timeout, gpu)
-        untimed = untimed_parts(options)
-        with ThreadPoolExecutor(len(untimed)) as pool:
-            for name, part in untimed.items():
-                if name in options.parts:
-                    pool.submit(record.attempt, name, part)
+        for untimed in (untimed_parts(options), untimed_site_parts(options)):
+            with ThreadPoolExecutor(len(untimed)) as pool:
+                for name, part in untimed.items():
+                    if name in options.parts:
+                        pool.submit(record.attempt, name, part)
         for name, part in TIMED.items():
             if name in options.parts:
                 record.attempt(name, part)

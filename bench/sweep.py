@@ -6,19 +6,22 @@ The script is called as `SCRIPT OUT.json` and writes an object of case names and
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+from bench import site_probes
 from bench.record import Record
 from harness import Command
 
-PROBES = {"count": "count", "heavy": "heavy.bpf.o"}
+AT_ENDS = {"count": "count", "heavy": "heavy.bpf.o"}
+PROBES = AT_ENDS | site_probes.FILES
 
 
 def report_path(record: Record, label: str) -> Path:
     return record.scratch / f"sweep-{label}.json"
 
 
+@cache
 def run_sweep(record: Record, script: Path, label: str) -> dict[str, str]:
     result = record.scratch / f"sweep-{label}-digests.json"
     command: Command = [sys.executable, script, result]
@@ -37,6 +40,9 @@ def check_probed(record: Record, label: str, plain: dict[str, str], probed: dict
     record.check_all(f"{name}, cases unchanged", len(plain) - len(changed), len(plain))
 
     report = record.report(report_path(record, label))
+    if label in site_probes.FILES:
+        site_probes.check_report(record, f"{name},", report)
+        return
     kernels, unprobed = len(report.kernels), report.unprobed()
     record.problems(f"{name}, not probed", unprobed)
     record.check_all(f"{name}, kernels probed", kernels - len(unprobed), kernels)
@@ -45,21 +51,22 @@ def check_probed(record: Record, label: str, plain: dict[str, str], probed: dict
     record.check(f"{name}, threads entered / left", f"{entered} / {left}", "equal", sound)
 
 
-def measure(record: Record, script: Path) -> None:
+def measure(record: Record, script: Path, labels: list[str]) -> None:
     if not script.is_file():
         record.skip("sweep", f"no script at {script}")
         return
-    with ThreadPoolExecutor(2 + len(PROBES)) as pool:
+    with ThreadPoolExecutor(2 + len(labels)) as pool:
         runs = {
             label: pool.submit(run_sweep, record, script, label)
-            for label in ("plain", "plain-again", *PROBES)
+            for label in ("plain", "plain-again", *labels)
         }
     first, second = runs["plain"].result(), runs["plain-again"].result()
     plain = {case: digest for case, digest in first.items() if second.get(case) == digest}
-    record.note("sweep: cases that vary without warpbee", str(len(first | second) - len(plain)))
+    if varying := len(first | second) - len(plain):
+        record.note("sweep: cases that vary without warpbee", str(varying))
 
     def check(record: Record, label: str) -> None:
         check_probed(record, label, plain, runs[label].result())
 
-    for label in PROBES:
+    for label in labels:
         record.attempt(f"sweep: {label} probe", partial(check, label=label))

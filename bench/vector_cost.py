@@ -10,7 +10,7 @@ from statistics import median
 import harness
 from bench.record import Record
 from bench.worker import Worker, started_workers, turns
-from harness import CheckError, Report, require
+from harness import CheckError, Command, Report, require
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,15 @@ def run_once(worker: Worker, size: Size, threads: dict[Worker, int]) -> float:
 
 def await_events(record: Record, worker: Worker, sent: int) -> None:
     pid = str(worker.process.pid)
-    command = [record.build.tool("warpbee"), "map", "dump", "--json", "--snapshot", "--pid", pid]
+    command: Command = [
+        record.build.tool("warpbee"),
+        "map",
+        "dump",
+        "--json",
+        "--snapshot",
+        "--pid",
+        pid,
+    ]
     deadline = time.monotonic() + DRAIN_SECONDS
     while time.monotonic() < deadline:
         outcome = harness.run(command, DRAIN_SECONDS)

@@ -1,0 +1,15 @@
+"""The probes at every memory access that the workloads and the sweep run under."""
+
+from bench.record import Record
+from harness import Report
+
+FILES = {"heavy-accesses": "heavy_sites.bpf.o", "accesses": "accesses.bpf.o"}
+
+
+def check_report(record: Record, title: str, report: Report) -> None:
+    kernels, unprobed = len(report.kernels), report.unprobed()
+    accesses = report.globals.get("accesses") or report.globals.get("heavy_accesses", 0)
+    sound = report.complete and accesses > 0 and not report.globals.get("miscomputed")
+    record.problems(f"{title} not probed", unprobed)
+    value = f"{kernels - len(unprobed)} of {kernels}; {accesses:,} accesses"
+    record.check(f"{title} kernels probed", value, "all", sound and not unprobed)

@@ -1,0 +1,91 @@
+"""Probes at memory accesses: exact on known kernels, and harmless on every shape of code."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from harness import Report, require
+from trial import Case, Trial, values
+
+SHARED, LOCAL, WRITE = "2", "3", "2"
+KNOWN = "-k making_*"
+HEAVY = "heavy_sites.bpf.o"
+SHAPES = """divergent_exits last_stores callee_exit recursion local_memory indirect_branches
+    device_printf attributes occupancy all_registers setmaxnreg clusters cooperative"""
+
+
+def entries_of(report: Report) -> Counter[str]:
+    """The probe's ledgers, in the program's form: KERNEL:SPACE:ACCESS:FIELD."""
+    found: Counter[str] = Counter()
+    for row in report.data["maps"]["ledgers"]:
+        for space, accesses in enumerate(row["value"]["of"]):
+            for access, sums in enumerate(accesses):
+                for field, total in sums.items():
+                    found[f"{row['kernel']}:{space}:{access}:{field}"] = total
+    return found
+
+
+def without_kernels_or_stack(entries: Counter[str]) -> Counter[str]:
+    """With -G or -rdc, a callee does not know its kernel, and calls use the stack."""
+    totals: Counter[str] = Counter()
+    for name, total in entries.items():
+        _, space, rest = name.split(":", 2)
+        if space != LOCAL:
+            totals[f"{space}:{rest}"] = (totals[f"{space}:{rest}"] + total) % 2**64
+    return totals
+
+
+def require_making_kernels_probed(report: Report) -> None:
+    refused = [kernel for kernel in report.kernels if kernel["matched"] and not kernel["probed"]]
+    require(report.complete and not refused, f"incomplete, or not probed: {refused}")
+    require(not report.globals.get("miscomputed"), "the heavy probe miscomputed")
+
+
+def exact(trial: Trial, separate_callees: bool = False) -> None:
+    expected, report = values(trial.traced_unchanged().stdout, "expect"), trial.report()
+    require_making_kernels_probed(report)
+    found = entries_of(report)
+    if separate_callees:
+        expected, found = without_kernels_or_stack(expected), without_kernels_or_stack(found)
+    names = sorted(name for name in expected | found if expected[name] != found[name])
+    wrong = [f"{name} is {found[name]}, not {expected[name]}" for name in names]
+    require(expected and not wrong, "; ".join(wrong))
+    require(report.globals["bulk_copies"] and not report.globals["unknown"], f"{report.globals}")
+
+
+def filtered(trial: Trial) -> None:
+    expected = values(trial.traced_unchanged().stdout, "expect")
+    require_making_kernels_probed(trial.report())
+    trial.report().require_globals(
+        {"wide_bytes": expected[f"making_matrices:{SHARED}:{WRITE}:bytes"]}
+    )
+
+
+def unharmed(counter: str, trial: Trial) -> None:
+    trial.traced_unchanged()
+    report = trial.report()
+    report.require_all_probed()
+    require(report.globals[counter] and not report.globals.get("miscomputed"), f"{report.globals}")
+
+
+def cases() -> Iterator[Case]:
+    for backend in ("sass", "ptx"):
+        ledger = f"ledger.bpf.o {KNOWN} --backend {backend}"
+        yield Case(f"memory/exact+{backend}", "accesses each_kind", ledger, exact)
+        yield Case(
+            f"memory/exact+{backend}+heavy", "accesses each_kind", f"{HEAVY} {ledger}", exact
+        )
+    yield Case(
+        "memory/filter", "accesses each_kind", "wide_writes.bpf.o -k making_matrices", filtered
+    )
+    commands = {shape: f"runtime {shape}" for shape in SHAPES.split()}
+    commands["dynamic_parallelism"] = "runtime-nested nested"
+    for build in ("debug", "rdc"):
+        commands[build] = f"runtime-{build} assorted"
+        check = partial(exact, separate_callees=True)
+        yield Case(
+            f"memory/exact+{build}", f"accesses-{build} each_kind", f"ledger.bpf.o {KNOWN}", check
+        )
+    for name, command in commands.items():
+        yield Case(f"memory/{name}", command, "accesses.bpf.o", partial(unharmed, "accesses"))
+        yield Case(f"memory/{name}+heavy", command, HEAVY, partial(unharmed, "heavy_accesses"))
