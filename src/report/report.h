@@ -58,6 +58,7 @@ struct report_clock {
 /* A zeroed report is empty. It borrows what it is given. */
 struct report {
     bool complete;
+    bool is_host_only;  /* no probe runs in kernels, so the text does not count them */
     bool shows_private; /* the values of maps whose names begin with _ */
     VEC(struct report_item) globals, maps;
     VEC(struct report_ring) rings;

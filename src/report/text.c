@@ -161,7 +161,7 @@ void report_print_summary(FILE *out, const struct report *report)
         print_loss(out, &report->losses.items[i]);
     for (size_t i = 0; i < report->clocks.count; i++)
         print_clock(out, &report->clocks.items[i]);
-    if (report->kernels.count)
+    if (report->kernels.count && !report->is_host_only)
         print_kernels(out, report);
     for (size_t i = 0; i < report->notes.count; i++) {
         fputs("warpbee: ", out);

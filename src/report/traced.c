@@ -35,6 +35,7 @@ void report_add_trace(struct report *report, const struct trace_client *trace,
                       const struct map_view *views, const struct trace_result *result)
 {
     report->complete = result->complete;
+    report->is_host_only = !trace->plan.probe_count;
     count_events(report, trace);
     report_add_tables(report, views, result->tables);
     add_clocks(report, result->clocks);

@@ -286,6 +286,10 @@ class Events(RunCase):
         process.terminate()
         self.assertEqual(process.wait(PATIENCE), -signal.SIGTERM)
 
+    def test_host_probes_alone_miss_no_kernel(self):
+        probe = self.probe("__sync_fetch_and_add(&total, 1);", section="host/launch/*")
+        self.assertEqual(self.warpbee("run", probe, "--", *ONE_LAUNCH).stderr, "total = 1\n")
+
     def test_no_name_is_given_twice(self):
         twin = self.probe(
             'bpf_printk("text");',

@@ -112,8 +112,10 @@ TEST(the_environment_sets_the_policy)
         struct gdrcopy_policy policy;
     } cases[] = {{"0", "0", {false, 0}},
                  {"1", "64", {true, 64}},
-                 {"", "-1", {true, GDRCOPY_DEFAULT_KEY_BYTES}},
-                 {"no", "4k", {true, GDRCOPY_DEFAULT_KEY_BYTES}}};
+                 {"", "", {true, GDRCOPY_DEFAULT_KEY_BYTES}},
+                 {"1", "-1", {false, GDRCOPY_DEFAULT_KEY_BYTES}},
+                 {"1", "1k", {false, GDRCOPY_DEFAULT_KEY_BYTES}},
+                 {"off", "", {false, GDRCOPY_DEFAULT_KEY_BYTES}}};
 
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         setenv("WARPBEE_GDRCOPY", cases[i].enabled, true);
