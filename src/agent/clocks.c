@@ -14,9 +14,15 @@ bool clocks_are_wanted(void)
 {
     const struct trace_plan *plan = &agent.trace.plan;
 
-    for (size_t i = 0; i < plan->probe_count; i++)
+    for (size_t i = 0; i < plan->probe_count; i++) {
+        const struct ir_variants *variants = &plan->probes[i].variants;
+
         if (ir_reads_clock(&plan->probes[i].program, plan->maps))
             return true;
+        for (uint32_t variant = 0; variant < variants->count; variant++)
+            if (ir_reads_clock(&variants->programs[variant], plan->maps))
+                return true;
+    }
     return false;
 }
 

@@ -161,6 +161,13 @@ static void take_event(void *context, const struct map *ring, const void *data, 
     event_log_add(&route->log, ring - route->maps->maps, data, size);
 }
 
+static const char *why_left_out(const struct loaded_probe *loaded)
+{
+    if (probe_runs_on_host(loaded->probe.kind))
+        return "runs at a program's CUDA calls";
+    return probe_runs_at_sites(loaded->probe.kind) ? "runs inside a program's kernels" : NULL;
+}
+
 /* Each probe is a launch of its own over the same maps: entry probes first, exit probes last. */
 static int run_probes(const struct exec_request *request, struct probe_set *set, uint8_t *values,
                       struct report *report, struct error *error)
@@ -175,9 +182,9 @@ static int run_probes(const struct exec_request *request, struct probe_set *set,
     map_set_initialise(&set->maps, values);
     event_log_start(&route.log, report, NULL, stderr);
     vec_for_each (loaded, &set->probes)
-        if (probe_runs_on_host(loaded->probe.kind))
-            report_add_note(report, "%s runs at a program's CUDA calls, so it was left out",
-                            loaded->probe.name);
+        if (why_left_out(loaded))
+            report_add_note(report, "%s %s, so it was left out", loaded->probe.name,
+                            why_left_out(loaded));
     for (size_t i = 0; i < ARRAY_COUNT(order); i++) {
         vec_for_each (loaded, &set->probes) {
             struct exec_job job = {&loaded->probe, &loaded->program, &set->maps,

@@ -62,18 +62,26 @@ static int select_cubin(struct splice_job *job)
     return status;
 }
 
-static void dump_machine_code(const struct trace_plan *plan, FILE *dump)
+static void dump_program(const struct ir_program *program, FILE *dump)
 {
     struct sass_options options = {.register_budget = SASS_MAX_REGISTER_BUDGET, .dump = dump};
+    struct sass_probe code;
+    struct error error;
 
-    for (size_t i = 0; i < plan->probe_count; i++) {
-        struct sass_probe code;
-        struct error error;
+    if (sass_compile(program, &options, &code, &error))
+        say("%s", error.text);
+    else
+        sass_probe_free(&code);
+}
 
-        if (sass_compile(&plan->probes[i].program, &options, &code, &error))
-            say("%s", error.text);
-        else
-            sass_probe_free(&code);
+static void dump_machine_code(const struct trace_plan *plan, FILE *dump)
+{
+    for (const struct splice_probe *probe = plan->probes; probe < plan->probes + plan->probe_count;
+         probe++) {
+        if (!probe_runs_at_sites(probe->kind))
+            dump_program(&probe->program, dump);
+        for (uint32_t i = 0; i < probe->variants.count; i++)
+            dump_program(&probe->variants.programs[i], dump);
     }
 }
 

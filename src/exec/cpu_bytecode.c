@@ -56,7 +56,8 @@ int cpu_run_bytecode(const struct exec_job *job, struct thread_observer observer
                                    .values = values,
                                    .rings = calloc((size_t)job->maps->ring_bytes + 1, 1),
                                    .step_limit = CPU_MAX_THREAD_STEPS,
-                                   .observer = observer};
+                                   .observer = observer,
+                                   .probe = job->probe};
     struct arena arena = {0};
     int status = runner.rings ? ebpf_code_decode(&arena, &job->probe->program, &runner.code, error)
                               : error_no_memory(error);

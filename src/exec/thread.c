@@ -50,11 +50,7 @@ static void observe(void *context, const struct ebpf_state *state)
 int thread_run(const struct thread_runner *runner, const struct warp *warp, unsigned lane,
                struct ebpf_state *out, struct error *error)
 {
-    struct thread thread = {.runner = runner,
-                            .warp = warp,
-                            .lane = lane,
-                            .state = out,
-                            .context = {.kernel_id = warp->launch->kernel_id}};
+    struct thread thread = {.runner = runner, .warp = warp, .lane = lane, .state = out};
     struct ebpf_host host = {.context = &thread,
                              .step_limit = runner->step_limit,
                              .enter_frame = enter_frame,
@@ -63,6 +59,7 @@ int thread_run(const struct thread_runner *runner, const struct warp *warp, unsi
                              .helper = call_helper,
                              .observe = runner->observer.see ? observe : NULL};
 
+    context_fill(runner->probe, warp, lane, &thread.context);
     *out = (struct ebpf_state){.registers[1] = address_make(SPACE_CONTEXT, 0)};
 
     int status = ebpf_interpret(&runner->code, &host, out, error);

@@ -5,6 +5,7 @@
 
 #include "abi/launch.h"
 #include "abi/map.h"
+#include "abi/probe.h"
 #include "bpf/interpret.h"
 
 /* Sees the depth, pc, call sites and registers before each instruction. see may be NULL. */
@@ -21,6 +22,7 @@ struct thread_runner {
     uint8_t *rings;             /* their ring_bytes */
     uint64_t step_limit;
     struct thread_observer observer;
+    const struct probe *probe; /* needed only at a site */
 };
 
 /* out gets the last state, also after a fault. */

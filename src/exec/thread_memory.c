@@ -55,7 +55,10 @@ static const char *find_record(const struct thread *thread, uint32_t offset, uin
 static const char *find_context(struct thread *thread, uint32_t offset, uint32_t size,
                                 enum ebpf_access access, uint8_t **out)
 {
-    if (!range_fits(offset, size, sizeof thread->context))
+    size_t end = thread->warp->visit ? context_bytes(thread->runner->probe)
+                                     : offsetof(struct probe_context, address);
+
+    if (!range_fits(offset, size, end))
         return "is outside the context";
     if (access & EBPF_WRITE)
         return "is in the context, which is read-only";

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/address.h"
-#include "abi/probe.h"
+#include "abi/context.h"
 #include "exec/thread.h"
 
 enum { THREAD_MAX_RECORDS = 16 };

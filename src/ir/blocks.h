@@ -40,5 +40,12 @@ void blocks_start_lowering(block_list *blocks, struct lowering *lowering);
 void block_lower_steps(struct block *block, const struct verified_program *program,
                        struct lowering *lowering);
 
+/* After lowering, cuts from the program the side of each branch that a constant test rules out.
+ * Returns whether there was any; the blocks must then be found again. */
+bool blocks_decide(const block_list *blocks, struct ir_builder *builder,
+                   struct verified_program *program);
+
 /* Removes what has no effect, and jumps that skip too little to pay. */
 bool ir_prune(struct ir_program *program);
+/* Gives a variant its final form. */
+bool ir_tidy(struct ir_program *program);

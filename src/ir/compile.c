@@ -1,5 +1,7 @@
 #include "ir/compile.h"
 
+#include <string.h>
+
 #include "abi/helper.h"
 #include "ir/blocks.h"
 
@@ -59,32 +61,54 @@ static bool finish(struct lowering *lowering, const block_list *blocks,
     if (!ir_prune(out))
         return false;
     show(out, "pruning", options);
-    return true;
+    return !lowering->site || ir_tidy(out);
 }
 
-static bool run_passes(const struct verified_program *verified, struct lowering *lowering,
-                       block_list *blocks, const struct ir_options *options, struct ir_program *out)
+static bool start_over(const struct verified_program *verified, struct lowering *lowering,
+                       block_list *blocks)
 {
+    blocks_free(blocks);
+    free(lowering->variables);
+    *lowering = (struct lowering){lowering->builder, lowering->maps, .site = lowering->site};
     lower_plan_variables(lowering, verified);
     lowering->variables = calloc(lowering->variable_count, sizeof *lowering->variables);
-    if (!lowering->variables || !blocks_find(verified, options->literal, blocks))
-        return false;
-    if (!options->literal && blocks_lower_joined(blocks, verified, lowering) &&
-        finish(lowering, blocks, options, out) && !is_crowded(out))
+    return lowering->variables && blocks_find(verified, lowering->builder.literal, blocks);
+}
+
+static bool run_passes(struct verified_program *verified, struct lowering *lowering,
+                       block_list *blocks, const struct ir_options *options, struct ir_program *out)
+{
+    enum { MAX_DECIDING_ROUNDS = 8 };
+    unsigned rounds = lowering->site ? MAX_DECIDING_ROUNDS : 0;
+    bool joined;
+
+    /* With a path gone, what met it may be constant too. */
+    do {
+        if (!start_over(verified, lowering, blocks))
+            return false;
+        joined = !options->literal && blocks_lower_joined(blocks, verified, lowering);
+    } while (joined && rounds-- && blocks_decide(blocks, &lowering->builder, verified));
+    if (joined && finish(lowering, blocks, options, out) && !is_crowded(out))
         return true;
     ir_program_free(out);
     return blocks_lower_apart(blocks, verified, lowering) && finish(lowering, blocks, options, out);
 }
 
-int ir_compile(const struct verified_program *verified, const struct map_set *maps,
-               const struct ir_options *options, struct ir_program *out, struct error *error)
+int ir_compile_at(struct lowered_site *site, const struct verified_program *verified,
+                  const struct map_set *maps, const struct ir_options *options,
+                  struct ir_program *out, struct error *error)
 {
-    struct lowering lowering = {.builder.literal = options->literal, .maps = maps};
+    struct lowering lowering = {.builder.literal = options->literal, .maps = maps, .site = site};
+    struct verified_program own = *verified;
     block_list blocks = {0};
     int result = check_helpers(verified, error);
 
     *out = (struct ir_program){0};
-    if (!result && !run_passes(verified, &lowering, &blocks, options, out)) {
+    own.steps = calloc(own.step_count, sizeof *own.steps);
+    if (!own.steps)
+        return error_no_memory(error);
+    memcpy(own.steps, verified->steps, own.step_count * sizeof *own.steps);
+    if (!result && !run_passes(&own, &lowering, &blocks, options, out)) {
         ir_program_free(out);
         result =
             lowering.builder.appended > IR_MAX_INSNS
@@ -93,6 +117,13 @@ int ir_compile(const struct verified_program *verified, const struct map_set *ma
     }
     blocks_free(&blocks);
     free(lowering.variables);
+    free(own.steps);
     ir_builder_free(&lowering.builder);
     return result;
+}
+
+int ir_compile(const struct verified_program *verified, const struct map_set *maps,
+               const struct ir_options *options, struct ir_program *out, struct error *error)
+{
+    return ir_compile_at(NULL, verified, maps, options, out, error);
 }

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "abi/map.h"
-#include "ir/ir.h"
+#include "abi/probe.h"
+#include "ir/variants.h"
 #include "verify/verified.h"
 
 struct ir_options {
@@ -18,3 +19,15 @@ struct ir_options {
  * programs that grow past IR_MAX_INSNS. */
 int ir_compile(const struct verified_program *verified, const struct map_set *maps,
                const struct ir_options *options, struct ir_program *out, struct error *error);
+
+/* For a probe at sites. The dump gets each variant once. */
+int ir_compile_variants(const struct probe *probe, const struct verified_program *verified,
+                        const struct map_set *maps, const struct ir_options *options,
+                        struct ir_variants *out, struct error *error);
+void ir_variants_free(struct ir_variants *variants);
+
+/* One variant, or with no site, as ir_compile. */
+struct lowered_site;
+int ir_compile_at(struct lowered_site *site, const struct verified_program *verified,
+                  const struct map_set *maps, const struct ir_options *options,
+                  struct ir_program *out, struct error *error);

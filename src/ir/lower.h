@@ -6,12 +6,21 @@
 #pragma once
 
 #include "abi/map.h"
+#include "abi/probe.h"
 #include "ir/arithmetic.h"
 #include "verify/verified.h"
+
+/* The site that a variant is for. */
+struct lowered_site {
+    const struct probe *probe;
+    struct site_shape shape;
+    struct site_shape asked; /* all ones in the fields of shape that lowering has looked at */
+};
 
 struct lowering {
     struct ir_builder builder;
     const struct map_set *maps;
+    struct lowered_site *site; /* NULL for other probes */
     /* Two for each register, then two for each register that a call saves, then stack words. */
     struct ir_operand *variables;
     uint32_t variable_count;
@@ -44,6 +53,7 @@ void lower_step(struct lowering *lowering, const struct verified_step *step);
 struct ir_test lower_branch_test(struct lowering *lowering, const struct verified_step *step);
 
 struct ir_wide lower_load(struct lowering *lowering, struct place place, unsigned size);
+struct ir_wide lower_context_load(struct lowering *lowering, struct place place, unsigned size);
 void lower_store(struct lowering *lowering, struct place place, unsigned size,
                  struct ir_wide value);
 

@@ -1,6 +1,7 @@
 /* Atomics. Those on one address take turns in the L2 cache, which makes a naive counter the most
  * expensive thing a probe can do. So lanes add their sum once, and SMs add to their own copy. */
 #include "abi/launch.h"
+#include "ir/control.h"
 #include "ir/lower.h"
 
 struct atomic {
@@ -142,23 +143,50 @@ static struct ir_wide times_lanes(struct ir_builder *builder, const struct atomi
                          ir_widen(ir_unary(builder, IR_POPCOUNT, lanes)));
 }
 
+/* The lanes of a copy whose size varies nearly always have the same one. */
+static struct ir_wide sum_of_sizes(struct ir_builder *builder, const struct atomic *atomic,
+                                   struct ir_operand peers, struct ir_operand below)
+{
+    struct ir_operand alike =
+        ir_binary(builder, IR_AND, peers, ir_unary(builder, IR_MATCH, atomic->data.low));
+    struct ir_wide sum = ir_arithmetic(builder, EBPF_ADD, atomic->wide,
+                                       times_lanes(builder, atomic, below), atomic->data);
+    struct ir_variable low = ir_variable(builder, sum.low), high = ir_variable(builder, sum.high);
+    struct ir_branch mixed = ir_if_rarely(builder, ir_test(alike, IR_NE, peers));
+
+    sum = lower_running_sum(builder, atomic->data, atomic->wide, below);
+    ir_assign(builder, low, sum.low);
+    ir_assign(builder, high, sum.high);
+    ir_end_if(builder, &mixed);
+    sum.low = ir_read(builder, low);
+    sum.high = ir_read(builder, high);
+    return sum;
+}
+
 /* The highest lane on each address adds for all. They get the results of adding in lane order. */
 static struct ir_wide add_once_a_warp(struct lowering *lowering, const struct atomic *atomic,
                                       struct place place)
 {
     struct ir_builder *builder = &lowering->builder;
-    struct ir_operand peers = place.facts->uniform
+    /* What a site's shape tells is constant here, though the verifier could not call it uniform. */
+    bool one_addend = atomic->step->operand_uniform ||
+                      (!atomic->data.low.is_value && !atomic->data.high.is_value);
+    struct ir_operand peers = place.facts->uniform || !place.address.low.is_value
                                   ? ir_compute(builder, (struct ir_insn){.op = IR_BALLOT})
                                   : ir_unary(builder, IR_MATCH, place.address.low);
     struct ir_operand below =
         ir_binary(builder, IR_AND, peers, ir_special(builder, IR_LANES_BELOW, 0));
     struct ir_wide total, before;
 
-    if (atomic->step->operand_uniform) {
+    if (one_addend) {
         total = times_lanes(builder, atomic, peers);
         before = times_lanes(builder, atomic, below);
     } else {
-        total = lower_running_sum(builder, atomic->data, atomic->wide, below);
+        bool adds_sizes = ir_facts(builder, atomic->data.low).specials == 1u << IR_SITE_SIZE &&
+                          !atomic->data.high.is_value;
+
+        total = adds_sizes ? sum_of_sizes(builder, atomic, peers, below)
+                           : lower_running_sum(builder, atomic->data, atomic->wide, below);
         before = ir_arithmetic(builder, EBPF_SUB, atomic->wide, total, atomic->data);
     }
     place.unless = ir_binary(builder, IR_AND, peers, ir_special(builder, IR_LANES_ABOVE, 0));
@@ -192,6 +220,9 @@ struct ir_wide lower_atomic(struct lowering *lowering, const struct verified_ste
 
     if (step->insn.atomic == EBPF_ATOMIC_CMPXCHG)
         atomic.expected = lower_get(lowering, step, 0);
+    if (lowering->site && step->insn.atomic == EBPF_ATOMIC_ADD && !step->result_used &&
+        ir_is(atomic.data.low, 0) && ir_is(atomic.data.high, 0))
+        return atomic.data;
     return step->combine && offset_tells_place(lowering, place.facts)
                ? add_once_a_warp(lowering, &atomic, place)
                : update(lowering, &atomic, place);

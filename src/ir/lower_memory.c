@@ -146,16 +146,6 @@ static bool read_frozen(const struct lowering *lowering, struct place place, uns
     return true;
 }
 
-static struct ir_wide load_context(struct lowering *lowering, struct place place, unsigned size)
-{
-    struct ir_builder *builder = &lowering->builder;
-    struct ir_operand byte = ir_with(builder, IR_ADD, place.address.low, place.skip);
-    struct ir_wide bits = ir_widen(ir_with(builder, IR_MUL, byte, 8));
-    struct ir_wide kernel_id = ir_widen(ir_special(builder, IR_KERNEL_ID, 0));
-
-    return ir_truncate(builder, ir_arithmetic(builder, EBPF_RSH, true, kernel_id, bits), size);
-}
-
 static struct ir_wide load_piece(struct lowering *lowering, struct place place, unsigned size)
 {
     struct ir_builder *builder = &lowering->builder;
@@ -253,7 +243,7 @@ struct ir_wide lower_load(struct lowering *lowering, struct place place, unsigne
     struct ir_wide value = {0};
 
     if (place.facts->context)
-        return load_context(lowering, place, size);
+        return lower_context_load(lowering, place, size);
     lower_split(lowering, place, 0, &parts);
     for (unsigned i = 0; i < parts.count; i++)
         value = lower_join_part(lowering, &parts, i,

@@ -26,6 +26,10 @@ static uint32_t special_bound(enum ir_special which)
     case IR_THREAD_INDEX:
     case IR_BLOCK_SIZE:
         return MAX_BLOCK_THREADS;
+    case IR_SITE_SPACE:
+        return SITE_LOCAL;
+    case IR_SITE_TAKEN:
+        return 1;
     default:
         return UINT32_MAX;
     }

@@ -14,8 +14,9 @@ enum { MAX_PROBES = 64, SOURCE_MAX_BYTES = 4 << 20 };
 struct loaded_probe {
     struct probe probe;
     const char *path;
-    struct verdict verdict;    /* set by probe_set_verify */
-    struct ir_program program; /* set by probe_set_compile, unless the probe runs on the host */
+    struct verdict verdict;      /* set by probe_set_verify */
+    struct ir_program program;   /* set by probe_set_compile, unless the probe runs on the host */
+    struct ir_variants variants; /* in its place, if the probe runs at sites */
 };
 
 /* What reports need to know of a map. */

@@ -153,7 +153,12 @@ int probe_set_compile(struct probe_set *set, const struct ir_options *options, s
     vec_for_each (loaded, &set->probes) {
         if (probe_runs_on_host(loaded->probe.kind))
             continue;
-        status = ir_compile(&loaded->verdict.program, &set->maps, options, &loaded->program, error);
+        const struct verified_program *verified = &loaded->verdict.program;
+
+        status = probe_runs_at_sites(loaded->probe.kind)
+                     ? ir_compile_variants(&loaded->probe, verified, &set->maps, options,
+                                           &loaded->variants, error)
+                     : ir_compile(verified, &set->maps, options, &loaded->program, error);
         if (status)
             return blame_probe(loaded, status, error);
     }
@@ -165,8 +170,10 @@ int probe_set_compile(struct probe_set *set, const struct ir_options *options, s
 
 void probe_set_free(struct probe_set *set)
 {
-    vec_for_each (loaded, &set->probes)
+    vec_for_each (loaded, &set->probes) {
         ir_program_free(&loaded->program);
+        ir_variants_free(&loaded->variants);
+    }
     vec_for_each (btf, &set->types)
         btf__free(*btf);
     vec_for_each (fd, &set->linux_fds)

@@ -1,5 +1,6 @@
 #include "loader/section.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,18 +12,12 @@ static const struct section_form {
     enum probe_kind kind;
     bool is_list; /* a glob is never split: demangled names hold commas */
 } forms[] = {
-    {"gpu/entry", PROBE_ENTRY, false},
-    {"gpu/exit", PROBE_EXIT, false},
-    {"kprobe", PROBE_ENTRY, true},
-    {"kretprobe", PROBE_EXIT, true},
-    {"host", PROBE_HOST, false},
-    {"uprobe", PROBE_UPROBE, false},
-    {"uprobe.s", PROBE_UPROBE, false},
-    {"uretprobe", PROBE_URETPROBE, false},
-    {"uretprobe.s", PROBE_URETPROBE, false},
+    {"gpu/entry", PROBE_ENTRY, false},     {"gpu/exit", PROBE_EXIT, false},
+    {"gpu/mem", PROBE_BEFORE_SITE, false}, {"kprobe", PROBE_ENTRY, true},
+    {"kretprobe", PROBE_EXIT, true},       {"host", PROBE_HOST, false},
+    {"uprobe", PROBE_UPROBE, false},       {"uprobe.s", PROBE_UPROBE, false},
+    {"uretprobe", PROBE_URETPROBE, false}, {"uretprobe.s", PROBE_URETPROBE, false},
 };
-
-static const char *const planned[] = {"gpu/mem", "gpu/insn", "kprobe/__memcapture"};
 
 /* What follows "PREFIX/", or NULL if the section has another prefix. */
 static const char *skip_prefix(const char *section, const char *prefix)
@@ -115,6 +110,7 @@ static int parse_form(struct arena *arena, const struct section_form *form, cons
         return error_no_memory(error);
     probe->kind = form->kind;
     probe->patterns = "";
+    probe->site_classes = probe_runs_at_sites(form->kind) ? SITE_MEMORY_CLASSES : 0;
     if (form->kind == PROBE_HOST)
         return parse_host(patterns, probe, error);
     if (probe_runs_on_host(form->kind))
@@ -128,26 +124,64 @@ static int parse_form(struct arena *arena, const struct section_form *form, cons
     return 0;
 }
 
+/* "CLASS/GLOB", where CLASS may end in ".before" or ".after". */
+static int parse_insn(const char *rest, struct probe *probe, struct error *error)
+{
+    static const char *const endings[] = {"", ".before", ".after"};
+
+    for (enum site_class site_class = SITE_ATOMIC; site_class < SITE_CLASSES; site_class++) {
+        for (size_t i = 0; i < ARRAY_COUNT(endings); i++) {
+            char name[32];
+
+            snprintf(name, sizeof name, "%s%s", site_class_name(site_class), endings[i]);
+            const char *glob = skip_prefix(rest, name);
+
+            if (!glob)
+                continue;
+            if (!*glob)
+                return error_set(
+                    error, EINVAL,
+                    "section '%s' names no kernel; for all of them write gpu/insn/%s/*",
+                    probe->section, name);
+            probe->kind = strcmp(endings[i], ".after") ? PROBE_BEFORE_SITE : PROBE_AFTER_SITE;
+            probe->site_classes = 1 << site_class;
+            probe->patterns = glob;
+            return 0;
+        }
+    }
+    return error_set(error, EINVAL,
+                     "section '%.200s' names no class; write gpu/insn/CLASS/GLOB or "
+                     "gpu/insn/CLASS.after/GLOB with barrier, mma, bulk, branch or atomic",
+                     probe->section);
+}
+
 int section_parse(struct arena *arena, struct probe *probe, struct error *error)
 {
+    const char *insn = skip_prefix(probe->section, "gpu/insn");
+
+    if (insn)
+        return parse_insn(insn, probe, error);
     if (!strcmp(probe->section, "kprobe/__directly_run")) {
         probe->kind = PROBE_DIRECT;
         probe->patterns = "";
         return 0;
     }
-    for (size_t i = 0; i < ARRAY_COUNT(planned); i++)
-        if (skip_prefix(probe->section, planned[i]))
-            return error_set(error, ENOTSUP, "section '%.200s': %s probes are not supported yet",
-                             probe->section, planned[i]);
+    if (!strcmp(probe->section, "kprobe/__memcapture")) {
+        probe->kind = PROBE_BEFORE_SITE;
+        probe->patterns = "*";
+        probe->site_classes = 1 << SITE_MEMORY | 1 << SITE_ATOMIC;
+        probe->context_is_text = true;
+        return 0;
+    }
     for (size_t i = 0; i < ARRAY_COUNT(forms); i++) {
         const char *rest = skip_prefix(probe->section, forms[i].prefix);
 
         if (rest)
             return parse_form(arena, &forms[i], rest, probe, error);
     }
-    return error_set(
-        error, EINVAL,
-        "unknown section '%.200s'; use gpu/entry/GLOB, gpu/exit/GLOB, kprobe/NAME, "
-        "kretprobe/NAME, host/launch/GLOB, host/memcpy, host/alloc, host/sync or a uprobe",
-        probe->section);
+    return error_set(error, EINVAL,
+                     "unknown section '%.200s'; use gpu/entry/GLOB, gpu/exit/GLOB, gpu/mem/GLOB, "
+                     "gpu/insn/CLASS/GLOB, kprobe/NAME, kretprobe/NAME, host/launch/GLOB, "
+                     "host/memcpy, host/alloc, host/sync or a uprobe",
+                     probe->section);
 }

@@ -50,15 +50,28 @@ static void put_text(struct writer *writer, const char *text)
     put(writer, text, text ? strlen(text) + 1 : 0);
 }
 
+static void put_program(struct writer *writer, const struct ir_program *program)
+{
+    struct ir_program plain = *program;
+
+    plain.insns = NULL;
+    put(writer, &plain, sizeof plain);
+    put(writer, program->insns, program->insn_count * sizeof *program->insns);
+}
+
 static void put_probe(struct writer *writer, const struct splice_probe *probe)
 {
     struct splice_probe plain = *probe;
 
     plain.patterns = NULL;
-    plain.program.insns = NULL;
+    plain.program = (struct ir_program){0};
+    plain.variants = (struct ir_variants){.count = probe->variants.count};
     put(writer, &plain, sizeof plain);
     put_text(writer, probe->patterns);
-    put(writer, probe->program.insns, probe->program.insn_count * sizeof(struct ir_insn));
+    put_program(writer, &probe->program);
+    put(writer, probe->variants.of_shape, SITE_SHAPES * sizeof *probe->variants.of_shape);
+    for (uint32_t i = 0; i < probe->variants.count; i++)
+        put_program(writer, &probe->variants.programs[i]);
 }
 
 static void put_host_probe(struct writer *writer, const struct probe *probe)
@@ -156,14 +169,34 @@ static const char *take_text(struct reader *reader)
     return text;
 }
 
-static void take_probe(struct reader *reader, struct splice_probe *probe)
+static void take_program(struct reader *reader, struct ir_program *program)
 {
-    struct ir_program *program = &probe->program;
-
-    take_struct(reader, probe, sizeof *probe);
-    probe->patterns = take_text(reader);
+    take_struct(reader, program, sizeof *program);
     program->insns = (struct ir_insn *)take(reader, program->insn_count * sizeof(struct ir_insn));
     reader->failed |= program->insn_count && !program->insns;
+}
+
+static void take_variants(struct reader *reader, struct arena *arena, struct ir_variants *variants)
+{
+    variants->of_shape = (uint16_t *)take(reader, SITE_SHAPES * sizeof *variants->of_shape);
+    variants->programs = NULL;
+    if (!variants->count)
+        return;
+    if (variants->of_shape && variants->count <= SITE_SHAPES)
+        variants->programs = arena_alloc(arena, variants->count, sizeof *variants->programs);
+    reader->failed |= !variants->programs;
+    for (unsigned number = 0; !reader->failed && number < SITE_SHAPES; number++)
+        reader->failed = variants->of_shape[number] > variants->count;
+    for (uint32_t i = 0; !reader->failed && i < variants->count; i++)
+        take_program(reader, &variants->programs[i]);
+}
+
+static void take_probe(struct reader *reader, struct arena *arena, struct splice_probe *probe)
+{
+    take_struct(reader, probe, sizeof *probe);
+    probe->patterns = take_text(reader);
+    take_program(reader, &probe->program);
+    take_variants(reader, arena, &probe->variants);
 }
 
 static void take_host_probe(struct reader *reader, struct probe *probe)
@@ -212,7 +245,7 @@ int plan_decode(const uint8_t *data, size_t size, struct arena *arena, struct tr
     for (size_t i = 0; !reader.failed && i < counts.host_probes; i++)
         take_host_probe(&reader, &host_probes[i]);
     for (size_t i = 0; !reader.failed && i < counts.probes; i++)
-        take_probe(&reader, &probes[i]);
+        take_probe(&reader, arena, &probes[i]);
     for (size_t i = 0; !reader.failed && i < set->count; i++)
         take_map(&reader, &maps[i]);
     if (reader.failed || reader.at != size)

@@ -2,9 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "abi/host_call.h"
 #include "base/util.h"
-#include "verify/step.h"
+#include "verify/context.h"
 
 static const char check_index[] =
     "check the index against the array's length just before this, or mask it";
@@ -128,13 +127,6 @@ static int require_record(const struct state *state, const struct access *access
     return require_within(access, 0, record->size_min, 0, what, "record", "", fault);
 }
 
-static uint32_t context_bytes(enum probe_kind kind)
-{
-    if (kind == PROBE_HOST)
-        return sizeof(struct host_context);
-    return probe_runs_on_host(kind) ? UPROBE_CONTEXT_BYTES : sizeof(uint64_t);
-}
-
 uint32_t access_region_end(const struct machine *machine, const struct state *state,
                            const struct value *pointer)
 {
@@ -143,7 +135,7 @@ uint32_t access_region_end(const struct machine *machine, const struct state *st
     if (pointer->kind == VALUE_STACK)
         return (pointer->frame + 1) * EBPF_FRAME_BYTES;
     if (pointer->kind == VALUE_CONTEXT)
-        return context_bytes(machine->kind);
+        return context_bytes(machine->probe);
     if (pointer->kind == VALUE_RECORD)
         return state->records[pointer->frame].size_min;
     for (uint64_t mask = pointer->maps; mask; mask &= mask - 1)
@@ -166,8 +158,9 @@ int access_require(const struct machine *machine, const struct state *state, str
         if (access->writes)
             return refuse(fault, "memory", "copy the field into a variable",
                           "%s changes the context, which is read-only", what);
-        return require_within(access, 0, context_bytes(machine->kind), 0, what, "context", "",
-                              fault);
+        if (require_within(access, 0, context_bytes(machine->probe), 0, what, "context", "", fault))
+            return REFUSED;
+        return context_require_known(machine->probe, access, what, fault);
     case VALUE_RECORD:
         return require_record(state, access, what, fault);
     case VALUE_MAP:

@@ -112,6 +112,12 @@ static bool earlier_in_series(const struct branch *branch, const struct guard *g
     return false;
 }
 
+/* Picking accesses by their address or value is what a probe at a site is for. */
+static bool filters_site(const struct branch *branch)
+{
+    return branch->operands[branch->subject].origin.cause == CAUSE_SITE && !leaves_loop(branch);
+}
+
 static struct guard classify(const struct branch *branch)
 {
     const struct pattern *subject = &branch->operands[branch->subject];
@@ -123,7 +129,7 @@ static struct guard classify(const struct branch *branch)
                           .caps = returns_for_higher(branch),
                           .leader_side = branch->node->insn.condition == EBPF_EQ};
 
-    if (checks_for_failure(branch))
+    if (checks_for_failure(branch) || filters_site(branch))
         guard.kind = GUARD_FAILURE;
     else if (tests_equality(branch) &&
              pattern_equal_once(&branch->operands[0], &branch->operands[1]))

@@ -61,6 +61,7 @@ static const char *const origins[] = {
     [CAUSE_BRANCH] = "the value depends on which side of this branch a lane took",
     [CAUSE_ADDRESS] = "this address is the same in every lane",
     [CAUSE_READ] = "the value is read here, and other threads may change it",
+    [CAUSE_SITE] = "each lane brings its own operands to the site",
 };
 
 static const char *text_of(const struct hazard *hazard, struct arena *arena)

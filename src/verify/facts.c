@@ -193,7 +193,7 @@ int facts_publish(const struct facts *facts, const struct machine *machine, stru
 {
     uint32_t count = machine->graph->count;
     struct map_uses uses = {NULL, facts->uses.count, machine->options->no_repair,
-                            probe_runs_on_host(machine->kind),
+                            probe_runs_on_host(machine->probe->kind),
                             arena_copy(arena, facts->keys, sizeof facts->keys)};
 
     if (uses.count)

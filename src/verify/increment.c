@@ -117,7 +117,7 @@ int facts_repair_increments(struct facts *facts, const struct machine *machine)
 {
     const struct graph *graph = machine->graph;
 
-    if (machine->options->no_repair || probe_runs_on_host(machine->kind))
+    if (machine->options->no_repair || probe_runs_on_host(machine->probe->kind))
         return 0;
     uint32_t *ways_in = calloc(graph->count, sizeof *ways_in);
     if (!ways_in)

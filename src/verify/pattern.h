@@ -24,6 +24,7 @@ enum cause {
     CAUSE_BRANCH,
     CAUSE_ADDRESS,
     CAUSE_READ,
+    CAUSE_SITE,
 };
 
 struct origin {
@@ -77,7 +78,7 @@ enum guard_kind {
     GUARD_DIVERGENT,
     GUARD_RANGE,
     GUARD_LEADER,
-    GUARD_FAILURE, /* a NULL check, or a test of a helper's status */
+    GUARD_FAILURE, /* a NULL check, or a test of a helper's status or a site's operands */
     GUARD_READ,    /* tested a read, whether lanes part there or not */
 };
 

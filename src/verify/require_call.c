@@ -40,7 +40,8 @@ static int require_map_argument(const struct check *check, unsigned index)
             return refuse(check->fault, "helper", advice,
                           "%s does not work on %.*s, a map of type %u with %u-byte keys",
                           helper->name, MAP_NAME_BYTES, map->name, map->type, map->key_size);
-        if (map_kind_of(map->type) == KIND_THREAD_ARRAY && probe_runs_on_host(check->machine->kind))
+        if (map_kind_of(map->type) == KIND_THREAD_ARRAY &&
+            probe_runs_on_host(check->machine->probe->kind))
             return refuse(check->fault, "helper", "use an array with one value for each key",
                           "%.*s has a value for each GPU thread, and this probe runs on the host",
                           MAP_NAME_BYTES, map->name);
@@ -209,7 +210,7 @@ static int require_callable(const struct check *check)
     struct value id =
         insn->has_imm ? value_number(scalar_constant(insn->imm)) : register_of(check, insn->dst);
     const struct helper *helper = helper_find(id.number.ones);
-    bool on_host = probe_runs_on_host(check->machine->kind);
+    bool on_host = probe_runs_on_host(check->machine->probe->kind);
 
     if (!value_is_constant(&id))
         return refuse(check->fault, "helper", "call the helper by name",
@@ -228,6 +229,10 @@ static int require_callable(const struct check *check)
         return refuse(check->fault, "sync",
                       "drop the lock, and update each field with __sync_fetch_and_add",
                       "%s makes threads wait for each other, which can hang the GPU", helper->name);
+    if (helper->id == HELPER_END_THREAD && probe_runs_at_sites(check->machine->probe->kind))
+        return refuse(check->fault, "helper", "end the thread in an entry probe",
+                      "%s inside a kernel would leave other threads waiting for this one",
+                      helper->name);
     if (helper->id == HELPER_END_THREAD && !check->machine->options->destructive)
         return refuse(check->fault, "helper", "return instead, or pass --destructive",
                       "%s ends the application's thread, so it needs --destructive", helper->name);

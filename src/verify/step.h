@@ -12,7 +12,7 @@ struct machine {
     const struct graph *graph;
     const struct map_set *maps;
     const struct verify_options *options;
-    enum probe_kind kind;
+    const struct probe *probe;
     struct terms terms;
 };
 

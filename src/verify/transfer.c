@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "verify/step.h"
+#include "verify/context.h"
 
 static struct value *place_of(struct state *state, const struct node *node, unsigned reg)
 {
@@ -167,6 +167,8 @@ struct value memory_load(const struct machine *machine, const struct state *stat
 
     if (pointer->kind == VALUE_STACK)
         return stack_load(&state->stack, &pointer->number, size);
+    if (pointer->kind == VALUE_CONTEXT)
+        return value_number(context_range(machine->probe, &pointer->number, size));
     if (!map || !map->frozen || !scalar_is_constant(&pointer->number))
         return value_number(scalar_of_size(size));
     if (map->initial)

@@ -23,8 +23,9 @@ struct pointer_facts {
     uint64_t maps;       /* the maps whose values it may point into */
     bool stack, context; /* a context pointer is never anything else */
     bool uniform;
-    uint8_t alignment;             /* of the address: 1, 2, 4 or 8 */
-    uint16_t stack_min, stack_max; /* bounds of the first byte's offset in SPACE_STACK */
+    uint8_t alignment;                 /* of the address: 1, 2, 4 or 8 */
+    uint16_t stack_min, stack_max;     /* bounds of the first byte's offset in SPACE_STACK */
+    uint16_t context_min, context_max; /* the same in SPACE_CONTEXT */
 };
 
 enum { MAX_HELD_RECORDS = 4 };

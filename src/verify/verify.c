@@ -46,7 +46,7 @@ static int list_findings(struct arena *arena, const struct machine *machine,
                          const struct fault *fault, struct hazards *hazards,
                          struct verdict *verdict)
 {
-    if (!machine->options->hazards || probe_runs_on_host(machine->kind))
+    if (!machine->options->hazards || probe_runs_on_host(machine->probe->kind))
         hazards->list.count = 0;
     if (hazards_settle(hazards, machine))
         return -ENOMEM;
@@ -75,7 +75,7 @@ int verify_probe(struct arena *arena, const struct probe *probe, const struct ma
                  const struct verify_options *options, struct verdict *out, struct error *error)
 {
     struct graph graph = {0};
-    struct machine machine = {&probe->program, &graph, maps, options, .kind = probe->kind};
+    struct machine machine = {&probe->program, &graph, maps, options, .probe = probe};
     struct sweep_result result = {0};
     int status = graph_inline(&graph, &probe->program, &result.fault);
 

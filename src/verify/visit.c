@@ -23,6 +23,11 @@ void pointer_facts_join(struct pointer_facts *facts, const struct pointer_facts 
             facts->stack ? min_u64(facts->stack_min, more->stack_min) : more->stack_min;
         facts->stack_max = max_u64(facts->stack_max, more->stack_max);
     }
+    if (more->context) {
+        facts->context_min =
+            facts->context ? min_u64(facts->context_min, more->context_min) : more->context_min;
+        facts->context_max = max_u64(facts->context_max, more->context_max);
+    }
     facts->alignment =
         facts->alignment ? min_u64(facts->alignment, more->alignment) : more->alignment;
     facts->maps |= more->maps;
@@ -58,6 +63,10 @@ struct pointer_facts access_facts(const struct access *access)
     if (facts.stack) {
         facts.stack_min = pointer->number.wide.umin;
         facts.stack_max = pointer->number.wide.umax;
+    }
+    if (facts.context) {
+        facts.context_min = pointer->number.wide.umin;
+        facts.context_max = pointer->number.wide.umax;
     }
     return facts;
 }

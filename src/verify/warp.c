@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "verify/context.h"
 
 static const struct map_set *maps_of(const struct turn *turn)
 {
@@ -122,6 +123,8 @@ static struct pattern load(const struct turn *turn, const struct visit_access *a
 
     if (access->facts.stack && !access->facts.maps) {
         value = load_stack(turn, access, address);
+    } else if (access->facts.context) {
+        value = context_pattern(turn->tracker->machine->probe, access, address, turn->visit->step);
     } else {
         value = contents_at(turn, address, access->facts.maps);
         note_read(turn, &value, &traffic, READ_LOAD);

@@ -150,7 +150,7 @@ static void faults_name_their_cause(void **state)
         {"ldmapval r1, 0, 128", "outside a value"},
         {"ldmap r1, 3", "not one of"},
         {"stb [r1], 0", "read-only"},
-        {"ldxb r0, [r1+8]", "outside the context"},
+        {"ldxb r0, [r1+24]", "outside the context"},
         {"mov r10, 0", "r10 is read-only"},
         {"call 9999", "helper 9999"},
         {"f: call local f", "over 8 frames"},

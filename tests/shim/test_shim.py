@@ -63,7 +63,6 @@ class Attaching(StageCase):
         loader = self.stage.load()
         for line, code, cause in (
             ("cuda__unsafe_for_lack_of_a_check", EINVAL, "rejected cuda__unsafe_for_lack_of_a_ch"),
-            ("cuda__memory", ENOTSUP, "__memcapture probes are not supported yet"),
             ("on_call libc.so.6 getpid", ENOTSUP, "getpid: warpbee serves uprobes only on CUDA's"),
             ("linux_hash", ENOTSUP, "only constants and arrays of type 1504, not 'hash'"),
         ):
