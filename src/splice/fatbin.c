@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "base/util.h"
-#include "splice/ptx.h"
+#include "ptx/header.h"
 #include "splice/unaligned.h"
 
 struct file_header {

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ptx/header.h"
 #include "splice/cubin.h"
 #include "splice/fatbin.h"
-#include "splice/ptx.h"
 #include "splice/unaligned.h"
 
 /* What nvcc registers with the runtime, which passes it on to the driver. */

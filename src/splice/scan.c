@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/util.h"
+#include "ptx/header.h"
 #include "splice/cubin.h"
 #include "splice/fatbin.h"
-#include "splice/ptx.h"
 #include "splice/unaligned.h"
 
 struct scan {
@@ -34,15 +34,14 @@ static int scan_cubin(const struct scan *scan, const struct cubin *cubin, char v
 
 static int scan_ptx(const struct scan *scan, const char *text, size_t size)
 {
-    struct ptx_cursor cursor = {.text = text, .limit = size};
+    struct ptx_lexer lexer = {.text = text, .limit = size};
     struct ptx_header header;
-    size_t length;
     int status = 0;
 
     if (!ptx_read_header(text, size, &header))
         return error_set(scan->error, EINVAL, "the fat binary's PTX cannot be read");
-    for (const char *start; !status && (start = ptx_next_kernel(&cursor, &length));) {
-        char *name = strndup(start, length);
+    for (struct ptx_span found; !status && ptx_next_kernel(&lexer, &found);) {
+        char *name = strndup(found.at, found.length);
         struct scanned_kernel kernel = {name, header.arch, header.variant, .is_ptx = true};
 
         status = name ? scan->callback(&kernel, scan->context) : error_no_memory(scan->error);
