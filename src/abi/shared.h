@@ -43,6 +43,7 @@ enum shared_list {
 
 struct shared_kernel {
     uint64_t code_hash, matched;
+    uint64_t through_ptx;
     char text[]; /* the name and the reason, each with its NUL */
 };
 

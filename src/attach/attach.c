@@ -18,8 +18,8 @@ static int describe_maps(struct probe_set *set, struct trace_plan *plan, struct 
     return status;
 }
 
-int attachment_make(struct probe_set *set, const char *only, struct attachment *out,
-                    struct error *error)
+int attachment_make(struct probe_set *set, const char *only, enum backend backend,
+                    struct attachment *out, struct error *error)
 {
     struct trace_plan *plan = &out->plan;
 
@@ -27,6 +27,7 @@ int attachment_make(struct probe_set *set, const char *only, struct attachment *
         .probes = out->device_probes,
         .host_probes = out->host_probes,
         .only = only,
+        .backend = backend,
         .maps = &set->maps,
     };
     vec_for_each (loaded, &set->probes) {

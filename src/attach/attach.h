@@ -12,5 +12,5 @@ struct attachment {
 };
 
 /* For a compiled set. PROBE_DIRECT probes are left out. only is as for splicer_new. */
-int attachment_make(struct probe_set *set, const char *only, struct attachment *out,
-                    struct error *error);
+int attachment_make(struct probe_set *set, const char *only, enum backend backend,
+                    struct attachment *out, struct error *error);

@@ -27,7 +27,7 @@ static int load_main(int argc, char **argv)
     if (obstacle)
         return fail(STATUS_OWN_FAILURE, "%s is %s, so warpbee cannot load into it", *loader,
                     obstacle);
-    if (!meeting_put_options(&request.verify))
+    if (!meeting_put_options(&request.verify, request.backend))
         return fail(STATUS_OWN_FAILURE, "out of memory");
     int status =
         install_preload(INSTALL_SHIM, &error) ? STATUS_OWN_FAILURE : child_become(loader, &error);

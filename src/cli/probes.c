@@ -35,7 +35,11 @@ static bool parse_budget(const char *text, uint64_t *budget)
 
 bool probe_request_apply_option(struct probe_request *request, int option)
 {
+    struct error error;
+
     switch (option) {
+    case OPTION_BACKEND:
+        return !backend_parse(optarg, &request->backend, &error) || fail(false, "%s", error.text);
     case 'k':
         return add_glob(request, optarg);
     case OPTION_BUDGET:
@@ -134,7 +138,7 @@ int probes_attach(const struct probe_request *request, struct attached_probes *o
     vec_for_each (loaded, &out->set.probes)
         if (loaded->probe.kind == PROBE_DIRECT)
             say("%s attaches to no kernel; warpbee exec runs it", loaded->probe.name);
-    if (attachment_make(&out->set, request->only, &out->attachment, &error))
+    if (attachment_make(&out->set, request->only, request->backend, &out->attachment, &error))
         return fail(STATUS_FAILED, "%s", error.text);
     return plan->probe_count || plan->host_probe_count ? STATUS_OK : STATUS_FAILED;
 }

@@ -9,6 +9,7 @@ struct probe_request {
     int count;
     struct verify_options verify;
     struct ir_options ir;
+    enum backend backend;
     char *only; /* the -k globs, one a line, or NULL; owned */
 };
 
@@ -29,7 +30,17 @@ enum { OPTION_STRICT = 2 * OPTION_FIRST, OPTION_BUDGET, OPTION_NO_REPAIR, OPTION
     "  --no-repair        neither combine a warp's adds nor copy counters per SM\n"      \
     "  --destructive      allow probes to end the application's threads\n\n"
 
-/* Applies -k or one of VERIFY_OPTIONS. False for a bad value, or OPTION_BAD. */
+/* For the commands that put probes into kernels. */
+enum { OPTION_BACKEND = OPTION_DESTRUCTIVE + 1 };
+
+/* clang-format off */
+#define BACKEND_OPTION {"backend", required_argument, NULL, OPTION_BACKEND}
+/* clang-format on */
+
+#define BACKEND_OPTION_HELP \
+    "  --backend NAME     sass (machine code; the default on sm_90) or ptx (on other GPUs)\n"
+
+/* Applies -k, BACKEND_OPTION or one of VERIFY_OPTIONS. False for a bad value, or OPTION_BAD. */
 bool probe_request_apply_option(struct probe_request *request, int option);
 
 /* Loads and verifies. A rejection is not a failure. */

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "abi/backend.h"
 #include "abi/hash.h"
 #include "report/escape.h"
 #include "report/events.h"
@@ -128,6 +129,9 @@ static void print_kernel(FILE *out, const struct report_kernel *kernel)
     fprintf(out, ", \"id\": %u, \"matched\": %s, \"probed\": %s, \"reason\": ", kernel->id,
             boolean(kernel->matched), boolean(kernel->probed));
     escape_json(out, kernel->probed || kernel->reason ? kernel->reason : "it matches no probe");
+    if (kernel->probed)
+        fprintf(out, ", \"backend\": \"%s\"",
+                backend_name(kernel->through_ptx ? BACKEND_PTX : BACKEND_SASS));
     fputc('}', out);
 }
 

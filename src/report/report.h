@@ -9,7 +9,7 @@
 struct report_kernel {
     const char *name, *demangled;
     uint32_t id; /* 0 if it has none */
-    bool matched, probed;
+    bool matched, probed, through_ptx;
     const char *reason; /* why it is not probed though it is matched; else NULL */
 };
 

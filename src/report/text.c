@@ -135,12 +135,13 @@ static void print_refusal(FILE *out, const struct report_kernel *kernel)
 
 static void print_kernels(FILE *out, const struct report *report)
 {
-    size_t count = report->kernels.count, probed = 0, refused = 0;
+    size_t count = report->kernels.count, probed = 0, through_ptx = 0, refused = 0;
 
     for (size_t i = 0; i < count; i++) {
         const struct report_kernel *kernel = &report->kernels.items[i];
 
         probed += kernel->probed;
+        through_ptx += kernel->through_ptx;
         if (!kernel->probed && kernel->reason && refused++ < SHOWN_REFUSALS)
             print_refusal(out, kernel);
     }
@@ -148,6 +149,8 @@ static void print_kernels(FILE *out, const struct report *report)
         fprintf(out, "warpbee: not probed: %zu more, which --json lists\n",
                 refused - SHOWN_REFUSALS);
     fprintf(out, "warpbee: probed %zu of %zu kernel%s", probed, count, plural(count));
+    if (through_ptx)
+        fprintf(out, ", %zu through PTX", through_ptx);
     if (refused)
         fprintf(out, "; %zu could not be probed", refused);
     if (probed + refused < count)

@@ -46,6 +46,7 @@ void report_add_trace(struct report *report, const struct trace_client *trace,
                                                          .id = kernel->id,
                                                          .matched = kernel->matched,
                                                          .probed = kernel->probed,
+                                                         .through_ptx = kernel->through_ptx,
                                                          .reason = kernel->reason});
     }
     for (size_t i = 0; i < result->note_count; i++)

@@ -1,5 +1,6 @@
 # What the shim shares with `warpbee load` and `warpbee start`.
 add_library(wb_meeting STATIC meeting.c)
+target_link_libraries(wb_meeting PUBLIC wb_abi)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/meeting\\.c$")

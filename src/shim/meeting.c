@@ -96,12 +96,13 @@ int meeting_ask(int socket, const struct meeting_request *request, int timeout_m
     return size > 0 ? 0 : -EPIPE;
 }
 
-bool meeting_put_options(const struct verify_options *options)
+bool meeting_put_options(const struct verify_options *options, enum backend backend)
 {
     char text[64];
 
-    snprintf(text, sizeof text, "%" PRIu64 "%s%s", options->budget,
-             options->strict ? ",strict" : "", options->no_repair ? ",no-repair" : "");
+    snprintf(text, sizeof text, "%" PRIu64 "%s%s,%s", options->budget,
+             options->strict ? ",strict" : "", options->no_repair ? ",no-repair" : "",
+             backend_name(backend));
     return !setenv(OPTIONS_VARIABLE, text, true);
 }
 
@@ -116,4 +117,14 @@ struct verify_options meeting_get_options(void)
         .strict = strstr(text, ",strict"),
         .no_repair = strstr(text, ",no-repair"),
     };
+}
+
+enum backend meeting_get_backend(void)
+{
+    const char *given = getenv(OPTIONS_VARIABLE), *last = given ? strrchr(given, ',') : NULL;
+    enum backend backend = BACKEND_BY_GPU;
+
+    if (last)
+        backend_parse(last + 1, &backend, NULL);
+    return backend;
 }

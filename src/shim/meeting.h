@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "abi/backend.h"
 #include "verify/verify.h"
 
 /* bpftime's way to keep sessions apart: loaders and commands meet if they agree on its value. */
@@ -42,5 +43,6 @@ int meeting_ask(int socket, const struct meeting_request *request, int timeout_m
                 struct meeting_reply *reply);
 
 /* The verifier's options travel in the environment. The first is false when memory runs out. */
-bool meeting_put_options(const struct verify_options *options);
+bool meeting_put_options(const struct verify_options *options, enum backend backend);
 struct verify_options meeting_get_options(void);
+enum backend meeting_get_backend(void);

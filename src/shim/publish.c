@@ -43,7 +43,7 @@ static int make_trace(const struct placed_probe *probes, size_t count, struct er
     for (uint32_t i = 0; !status && maps[i]; i++)
         status = trace_store_prepare(maps[i], &set->maps.maps[i], error);
     if (!status)
-        status = attachment_make(set, NULL, &current->attachment, error);
+        status = attachment_make(set, NULL, shim.backend, &current->attachment, error);
     if (!status && !current->attachment.plan.probe_count &&
         !current->attachment.plan.host_probe_count)
         status = error_set(error, ENOENT, "none of its probes attaches to a kernel or a CUDA call");

@@ -48,6 +48,7 @@ static int wake(struct error *error)
     if (!shim.service)
         return error_no_memory(error);
     shim.verify = meeting_get_options();
+    shim.backend = meeting_get_backend();
     owner = getpid();
     int status = server_start(error);
 

@@ -9,12 +9,14 @@
 #include <stdlib.h>
 #include <sys/types.h>
 
+#include "abi/backend.h"
 #include "loader/service.h"
 #include "verify/verify.h"
 
 struct shim {
     struct bpf_service *service;
     struct verify_options verify;
+    enum backend backend;
     struct arena arena; /* for what lasts as long as the process */
 };
 

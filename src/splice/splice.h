@@ -53,7 +53,7 @@ struct spliced_kernel {
     const char *name;   /* mangled */
     uint64_t code_hash; /* of the original code: tells kernels of one name apart */
     uint64_t matched;   /* the probes that ask for this kernel */
-    bool probed;
+    bool probed, through_ptx;
     const char *reason; /* why not, though some probe asks for it; else NULL */
     uint32_t id_slot;   /* if probed, its id's offset in SPLICE_SLOTS_SYMBOL */
     /* As the kernel was compiled, and what probing added: attribute queries report the sums. */

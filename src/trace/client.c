@@ -196,6 +196,7 @@ uint32_t trace_client_add_kernel(struct trace_client *client, const struct splic
     }
     record->code_hash = kernel->code_hash;
     record->matched = kernel->matched;
+    record->through_ptx = kernel->probed && kernel->through_ptx;
     memcpy(record->text, kernel->name, name_size);
     memcpy(record->text + name_size, reason, reason_size);
     int index = shared_list_add(client->shared, list, record, size);

@@ -36,7 +36,12 @@ static void add_kernel(struct collection *collection, size_t size, uint32_t id)
     }
     const char *name = arena_copy(collection->arena, record->text, text_size);
     const char *reason = name ? name + strlen(name) + 1 : "";
-    struct traced_kernel kernel = {name, id, record->matched, id != 0, *reason ? reason : NULL};
+    struct traced_kernel kernel = {name,
+                                   id,
+                                   record->matched,
+                                   id != 0,
+                                   *reason ? reason : NULL,
+                                   .through_ptx = record->through_ptx != 0};
 
     collection->out_of_memory |= !name || !vec_push(&collection->kernels, kernel);
 }

@@ -10,7 +10,7 @@
 enum { CHUNK_ALIGNMENT = 8, CELL_BYTES = 4 };
 
 struct plan_counts {
-    uint32_t probes, host_probes;
+    uint32_t probes, host_probes, backend;
 };
 
 struct writer {
@@ -100,7 +100,7 @@ static void put_map(struct writer *writer, const struct map *map)
 int plan_encode(const struct trace_plan *plan, struct bytes *out, struct error *error)
 {
     const struct map_set *maps = plan->maps;
-    struct plan_counts counts = {plan->probe_count, plan->host_probe_count};
+    struct plan_counts counts = {plan->probe_count, plan->host_probe_count, plan->backend};
     struct map_set plain = *maps;
     struct writer writer = {0};
 
@@ -234,13 +234,14 @@ int plan_decode(const uint8_t *data, size_t size, struct arena *arena, struct tr
     take_struct(&reader, set, sizeof *set);
     set->maps = maps;
     reader.failed |= counts.probes > SPLICE_MAX_PROBES || counts.host_probes > SPLICE_MAX_PROBES ||
-                     set->count > MAX_MAPS;
+                     set->count > MAX_MAPS || counts.backend > BACKEND_PTX;
     *out = (struct trace_plan){.probes = probes,
                                .probe_count = counts.probes,
                                .only = take_text(&reader),
                                .maps = set,
                                .host_probes = host_probes,
-                               .host_probe_count = counts.host_probes};
+                               .host_probe_count = counts.host_probes,
+                               .backend = counts.backend};
     out->description = take_any(&reader, &out->description_bytes);
     for (size_t i = 0; !reader.failed && i < counts.host_probes; i++)
         take_host_probe(&reader, &host_probes[i]);

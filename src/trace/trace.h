@@ -1,6 +1,7 @@
 /* warpbee's side of a trace: publishes probes to the agents and gathers what they saw. */
 #pragma once
 
+#include "abi/backend.h"
 #include "abi/clock.h"
 #include "abi/map.h"
 #include "abi/probe.h"
@@ -22,6 +23,7 @@ struct trace_plan {
     size_t host_probe_count;
     const void *description; /* for `warpbee map`; opaque here */
     size_t description_bytes;
+    enum backend backend;
 };
 
 /* A kernel that was launched or put into a graph. */
@@ -31,6 +33,7 @@ struct traced_kernel {
     uint64_t matched; /* the probes that ask for it */
     bool probed;
     const char *reason; /* why not, though some probe asks for it; else NULL */
+    bool through_ptx;
 };
 
 struct trace_result {
