@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "ptx/header.h"
 #include "splice/fatbin.h"
-#include "splice/ptx.h"
 #include "splice/ptx_splice.h"
 #include "splice/unaligned.h"
 
