@@ -28,6 +28,16 @@ struct spliced_site {
     struct site_shape shape;
 };
 
+struct source_line {
+    const char *file; /* NULL if it is not known */
+    uint32_t line;
+};
+
+struct site_source {
+    struct source_line innermost;
+    struct source_line outermost; /* if it was inlined, the call in the function itself */
+};
+
 /* Sites that a probe asks for and that cannot be probed. */
 struct uncovered_sites {
     const char *opcode, *reason; /* static, or in the image's arena */
@@ -41,6 +51,7 @@ struct spliced_function {
     uint64_t code_hash;
     uint32_t base_slot; /* if it has sites, the offset in SPLICE_SLOTS_SYMBOL of the first's id */
     struct spliced_site *sites;
+    const struct site_source *sources; /* one for each site; NULL leaves them to the line table */
     uint32_t site_count;
     uint32_t filtered_count; /* sites of the probes' classes that their filters leave untouched */
     uint32_t spilling_count; /* of the probed sites, those that save registers on the stack */
