@@ -16,7 +16,7 @@
 #include "base/util.h"
 
 /* "warpbee" and the protocol's version. */
-#define SHARED_MAGIC UINT64_C(0x0265656270726177)
+#define SHARED_MAGIC UINT64_C(0x0365656270726177)
 
 /* The memfd's name is this and a random token, so a reused process id cannot mislead an agent. */
 #define SHARED_NAME_PREFIX "warpbee-"
@@ -34,10 +34,13 @@ enum {
 
 /* Lists only grow, and hold each record once. */
 enum shared_list {
-    SHARED_PROBED,   /* struct shared_kernel; a kernel's id is its index plus 1 */
-    SHARED_UNPROBED, /* struct shared_kernel */
-    SHARED_NOTES,    /* a line with its NUL */
-    SHARED_VERDICTS, /* a GPU's UUID, then why the canary failed, or "", with its NUL */
+    SHARED_PROBED,    /* struct shared_kernel; a kernel's id is its index plus 1 */
+    SHARED_UNPROBED,  /* struct shared_kernel */
+    SHARED_NOTES,     /* a line with its NUL */
+    SHARED_VERDICTS,  /* a GPU's UUID, then why the canary failed, or "", with its NUL */
+    SHARED_FUNCTIONS, /* struct shared_function, of abi/shared_sites.h like the next two */
+    SHARED_SITES,     /* struct shared_site_run */
+    SHARED_COVERAGE,  /* struct shared_coverage */
     SHARED_LISTS,
 };
 

@@ -7,6 +7,7 @@
 #include "agent/devices.h"
 #include "agent/modules.h"
 #include "agent/own_kernels.h"
+#include "agent/sites.h"
 #include "agent/watch.h"
 #include "driver/clock.h"
 
@@ -75,11 +76,13 @@ static struct binding *get_binding(struct loaded_module *module, const struct co
         error_format(error, "out of memory");
         return NULL;
     }
+    sites_mark_unlisted(binding.slots, &module->image);
     return &module->bindings.items[module->bindings.count - 1];
 }
 
 /* Whether the slots changed. */
-static bool assign_id(struct binding *binding, const struct spliced_kernel *kernel)
+static bool assign_id(struct binding *binding, const struct spliced_image *image,
+                      const struct spliced_kernel *kernel)
 {
     uint32_t id;
 
@@ -88,6 +91,7 @@ static bool assign_id(struct binding *binding, const struct spliced_kernel *kern
         return false;
     id = trace_client_add_kernel(&agent.trace, kernel);
     memcpy(binding->slots + kernel->id_slot, &id, sizeof id);
+    sites_assign_ids(binding->slots, image, kernel, id);
     agent_log("bind in context %p at %#llx, id %u: %s", binding->context, binding->address, id,
               kernel->name);
     return true;
@@ -100,7 +104,7 @@ static bool assign_all_ids(struct binding *binding, const struct spliced_image *
 
     for (size_t i = 0; i < image->kernel_count; i++) {
         if (image->kernels[i].probed)
-            changed |= assign_id(binding, &image->kernels[i]);
+            changed |= assign_id(binding, image, &image->kernels[i]);
         else if (image->kernels[i].reason)
             trace_client_add_kernel(&agent.trace, &image->kernels[i]);
     }
@@ -143,7 +147,7 @@ static const char *fill_slots(const struct kernel_origin *origin, const struct c
     if (!binding)
         return error->text;
     if (image->launches_from_device ? assign_all_ids(binding, image)
-                                    : assign_id(binding, origin->kernel))
+                                    : assign_id(binding, image, origin->kernel))
         write_slots(binding, image->slots_bytes, context);
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "splice/image.h"
+#include "splice/lines.h"
 #include "splice/patch.h"
 
 #define SLOTS_SECTION ".nv.constant3"
@@ -314,6 +315,8 @@ int splicer_rewrite(struct splicer *splicer, const void *cubin, size_t size,
         status = list_kernels(&rewrite);
     if (!status)
         status = probe_kernels(&rewrite);
+    if (!status && out->function_count)
+        status = line_table_copy(&rewrite.cubin, &out->lines, error);
     for (uint32_t i = 0; rewrite.patches && i < rewrite.cubin.section_count; i++)
         patch_free(&rewrite.patches[i]);
     module_free(&rewrite.module);
@@ -326,6 +329,7 @@ int splicer_rewrite(struct splicer *splicer, const void *cubin, size_t size,
 void spliced_image_free(struct spliced_image *image)
 {
     free(image->cubin.data);
+    line_table_free(image->lines);
     arena_free(&image->arena);
     *image = (struct spliced_image){0};
 }
