@@ -102,6 +102,7 @@ static __u64 (*const bpf_get_current_uid_gid)(void) = (void *)15;
 #define BPF_MAP_TYPE_PERGPUTD_ARRAY_HOST_MAP 1512
 #define BPF_MAP_TYPE_GPU_ARRAY_HOST_MAP 1513
 #define BPF_MAP_TYPE_GPU_RINGBUF_MAP 1527
+#define WBEE_MAP_TYPE_WARP_STATE 1600
 #ifndef BPF_ANY
 #define BPF_ANY 0
 #define BPF_NOEXIST 1
@@ -215,6 +216,22 @@ struct wbee_registers {
         __type(value, event_type);          \
     } name SEC(".maps")
 
+/* A value of up to 256 bytes for each warp, which lasts from probe to probe within a launch and is
+ * zero as the warp begins. It is kept by SM and hardware slot, a cache line apart. */
+#define WBEE_WARP_STATE(name, value_type)                       \
+    WBEE_MAP(name, WBEE_MAP_TYPE_WARP_STATE, __u32, value_type, \
+             256 * 64 * WBEE_WARP_STRIDE(sizeof(value_type)))
+#define WBEE_WARP_STRIDE(bytes) (((bytes) + 127) / (bytes))
+
+/* A pointer to this warp's value. Never NULL. */
+#define wbee_warp_state(map)                                                    \
+    ({                                                                          \
+        __u32 wbee_place = bpf_get_sm_id() % 256 * 64 + bpf_get_warp_id() % 64; \
+                                                                                \
+        wbee_place *= WBEE_WARP_STRIDE(sizeof *(map)->value);                   \
+        (__typeof__((map)->value))bpf_map_lookup_elem(map, &wbee_place);        \
+    })
+
 /* A hash map's value, which is first inserted as zeroes if absent; NULL if the map is full.
  * Adding to this loses nothing when many threads meet a new key at once. */
 #define wbee_lookup_or_zero(map, key)                                             \
@@ -262,5 +279,25 @@ static __u64 (*const bpf_get_kernel_arg_size)(__u32 index) = (void *)602;
 
 /* The index of the highest set bit, and 0 for 0: a bucket of a 64-bucket histogram. */
 static __u32 (*const wbee_log2)(__u64 number) = (void *)603;
+
+/* As in the context. From here on, for GPU probes only. */
+static __u64 (*const bpf_get_launch_id)(void) = (void *)604;
+static __u64 (*const bpf_get_stream)(void) = (void *)605;
+
+/* These work over the lanes of the warp that are at the call together. The first gives 1 in the
+ * lowest of them, and the others give all of them the same answer. */
+static __u64 (*const wbee_warp_is_leader)(void) = (void *)610;
+/* A bit for each lane whose condition is not 0. */
+static __u64 (*const wbee_warp_ballot)(__u64 condition) = (void *)611;
+static __u64 (*const wbee_warp_add)(__u64 number) = (void *)612;
+static __u64 (*const wbee_warp_min)(__u64 number) = (void *)613;
+static __u64 (*const wbee_warp_max)(__u64 number) = (void *)614;
+static __u64 (*const wbee_warp_and)(__u64 number) = (void *)615;
+static __u64 (*const wbee_warp_or)(__u64 number) = (void *)616;
+static __u64 (*const wbee_warp_xor)(__u64 number) = (void *)617;
+/* How many 32-byte sectors the addresses lie in: 1 to 32. */
+static __u64 (*const wbee_warp_sectors)(__u64 address) = (void *)618;
+/* The passes through shared memory that an access loses to conflicts: 0 to 31. */
+static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size) = (void *)619;
 
 #endif

@@ -13,6 +13,7 @@ enum { MAX_BLOCK_DEPTH = 64, MAX_GRID_WIDTH = INT32_MAX, MAX_GRID_HEIGHT = UINT1
 
 #define OUTPUT .per_lane = true, .has_effect = true
 #define ON_GPU .place = RUNS_ON_GPU
+#define WARP_WIDE .across_lanes = true, ON_GPU
 #define ON_HOST .place = RUNS_ON_HOST
 
 /* clang-format off */
@@ -65,6 +66,21 @@ static const struct helper helpers[] = {
     {"bpf_get_warp_id", HELPER_WARP_ID, .max = UINT32_MAX, ON_GPU},
     {"bpf_get_lane_id", HELPER_LANE_ID, .max = WARP_LANES - 1, .per_lane = true, ON_GPU},
     {"bpf_get_device_ordinal", HELPER_DEVICE_ORDINAL, .max = UINT32_MAX, ON_GPU},
+    {"bpf_get_launch_id", HELPER_LAUNCH_ID, .max = UINT64_MAX, ON_GPU},
+    {"bpf_get_stream", HELPER_STREAM, .max = UINT64_MAX, ON_GPU},
+
+    {"wbee_warp_is_leader", HELPER_WARP_IS_LEADER, .max = 1, WARP_WIDE},
+    {"wbee_warp_ballot", HELPER_WARP_BALLOT, {ARG_NUMBER}, .max = UINT32_MAX, WARP_WIDE},
+    {"wbee_warp_add", HELPER_WARP_ADD, {ARG_NUMBER}, .max = UINT64_MAX, WARP_WIDE},
+    {"wbee_warp_min", HELPER_WARP_MIN, {ARG_NUMBER}, .max = UINT64_MAX, WARP_WIDE},
+    {"wbee_warp_max", HELPER_WARP_MAX, {ARG_NUMBER}, .max = UINT64_MAX, WARP_WIDE},
+    {"wbee_warp_and", HELPER_WARP_AND, {ARG_NUMBER}, .max = UINT64_MAX, WARP_WIDE},
+    {"wbee_warp_or", HELPER_WARP_OR, {ARG_NUMBER}, .max = UINT64_MAX, WARP_WIDE},
+    {"wbee_warp_xor", HELPER_WARP_XOR, {ARG_NUMBER}, .max = UINT64_MAX, WARP_WIDE},
+    {"wbee_warp_sectors", HELPER_WARP_SECTORS, {ARG_NUMBER},
+     .min = 1, .max = WARP_LANES, WARP_WIDE},
+    {"wbee_warp_bank_conflicts", HELPER_WARP_BANK_CONFLICTS, {ARG_NUMBER, ARG_NUMBER},
+     .max = WARP_LANES - 1, WARP_WIDE},
 
     {"bpf_probe_read", HELPER_PROBE_READ, {ARG_OUT_BYTES, ARG_SIZE, ARG_NUMBER},
      RESULT_STATUS, ON_HOST},

@@ -47,6 +47,19 @@ enum helper_id {
     HELPER_KERNEL_ARG_SIZE = 602,
     /* (u64): the index of the highest set bit, and 0 for 0. */
     HELPER_LOG2 = 603,
+    HELPER_LAUNCH_ID = 604,
+    HELPER_STREAM = 605,
+    /* Over the lanes that are at the call. include/warpbee/probe.h describes them. */
+    HELPER_WARP_IS_LEADER = 610,
+    HELPER_WARP_BALLOT = 611,
+    HELPER_WARP_ADD = 612,
+    HELPER_WARP_MIN = 613,
+    HELPER_WARP_MAX = 614,
+    HELPER_WARP_AND = 615,
+    HELPER_WARP_OR = 616,
+    HELPER_WARP_XOR = 617,
+    HELPER_WARP_SECTORS = 618,
+    HELPER_WARP_BANK_CONFLICTS = 619,
 };
 
 /* Later arguments read as absent. */
@@ -90,6 +103,7 @@ struct helper {
     uint64_t min, max;            /* of a RESULT_NUMBER */
     uint64_t out_min, out_max[3]; /* of what each ARG_OUT_U64 gets */
     bool per_lane;                /* lanes may get different answers to the same arguments */
+    bool across_lanes;            /* the answer depends on the other lanes at the call */
     bool has_effect;              /* changes a map or prints */
     bool prints;                  /* r1 is its format, or its text */
     enum helper_place place;

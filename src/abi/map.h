@@ -26,7 +26,11 @@ enum map_type {
     MAP_HOST_THREAD_ARRAY = 1512,
     MAP_HOST_ARRAY = 1513,
     MAP_GPU_RING = 1527,
+    /* An array in which each warp that is running has one value: see WBEE_WARP_STATE. */
+    MAP_WARP_STATE = 1600,
 };
+
+enum { WARP_STATE_SMS = 256, WARP_STATE_PLACES = WARP_STATE_SMS * 64, WARP_STATE_MAX_BYTES = 256 };
 
 enum map_kind { KIND_UNKNOWN, KIND_ARRAY, KIND_THREAD_ARRAY, KIND_HASH, KIND_RING };
 
@@ -139,6 +143,7 @@ static inline enum map_kind map_kind_of(uint32_t type)
     case MAP_GPU_ARRAY:
     case MAP_GPU_KERNEL_ARRAY:
     case MAP_HOST_ARRAY:
+    case MAP_WARP_STATE:
         return KIND_ARRAY;
     case MAP_GPU_THREAD_ARRAY:
     case MAP_HOST_THREAD_ARRAY:
@@ -177,6 +182,15 @@ static inline const struct map *map_set_find_own(const struct map_set *set, enum
         if (set->maps[i].role == role)
             return &set->maps[i];
     return NULL;
+}
+
+static inline uint64_t map_set_warp_states(const struct map_set *set)
+{
+    uint64_t mask = 0;
+
+    for (uint32_t i = 0; i < set->count && i < MAX_MAPS; i++)
+        mask |= (uint64_t)(set->maps[i].type == MAP_WARP_STATE) << i;
+    return mask;
 }
 
 /* Values are packed, so their alignment follows from their size. */

@@ -39,8 +39,8 @@ int attachment_make(struct probe_set *set, const char *only, enum backend backen
             out->host_probes[plan->host_probe_count++] = *probe;
         else if (probe->kind != PROBE_DIRECT)
             out->device_probes[plan->probe_count++] =
-                (struct splice_probe){probe->kind, probe->patterns, loaded->program,
-                                      loaded->variants, probe->site_classes};
+                (struct splice_probe){probe->kind,      probe->patterns,     loaded->program,
+                                      loaded->variants, probe->site_classes, loaded->is_implicit};
     }
     return describe_maps(set, plan, error);
 }

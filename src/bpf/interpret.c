@@ -3,12 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { FIRST_PRESERVED = 6 };
+enum { FIRST_PRESERVED = EBPF_REGISTERS - EBPF_PRESERVED };
 
 struct machine {
     const struct ebpf_host *host;
     struct ebpf_state *state;
-    uint64_t preserved[EBPF_MAX_FRAMES][EBPF_REGISTERS - FIRST_PRESERVED];
     struct error cause;
 };
 
@@ -152,8 +151,8 @@ static int enter_function(struct machine *machine)
 
     if (state->depth + 1 == EBPF_MAX_FRAMES)
         return error_set(&machine->cause, E2BIG, "calls nest over %d frames deep", EBPF_MAX_FRAMES);
-    memcpy(machine->preserved[state->depth], state->registers + FIRST_PRESERVED,
-           sizeof machine->preserved[0]);
+    memcpy(state->preserved[state->depth], state->registers + FIRST_PRESERVED,
+           sizeof state->preserved[0]);
     state->call_sites[state->depth++] = state->pc;
     state->registers[EBPF_FRAME_POINTER] =
         machine->host->enter_frame(machine->host->context, state->depth);
@@ -170,8 +169,8 @@ static uint32_t leave_function(struct machine *machine)
         return state->pc;
     }
     state->depth--;
-    memcpy(state->registers + FIRST_PRESERVED, machine->preserved[state->depth],
-           sizeof machine->preserved[0]);
+    memcpy(state->registers + FIRST_PRESERVED, state->preserved[state->depth],
+           sizeof state->preserved[0]);
     return state->call_sites[state->depth] + 1;
 }
 
@@ -250,4 +249,15 @@ int ebpf_interpret(const struct ebpf_code *code, const struct ebpf_host *host,
             return report_at(code->program, state->pc, status, &machine.cause, error);
     }
     return 0;
+}
+
+int ebpf_interpret_one(const struct ebpf_code *code, const struct ebpf_host *host,
+                       struct ebpf_state *state, struct error *error)
+{
+    struct machine machine = {.host = host, .state = state};
+
+    if (!state->executed)
+        state->registers[EBPF_FRAME_POINTER] = host->enter_frame(host->context, 0);
+    int status = step(&machine, code);
+    return status ? report_at(code->program, state->pc, status, &machine.cause, error) : 0;
 }

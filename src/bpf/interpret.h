@@ -15,13 +15,16 @@ struct ebpf_code {
 int ebpf_code_decode(struct arena *arena, const struct ebpf_program *program, struct ebpf_code *out,
                      struct error *error);
 
+enum { EBPF_PRESERVED = 5 };
+
 struct ebpf_state {
     uint64_t registers[EBPF_REGISTERS];
     uint32_t pc;
     uint32_t depth;                       /* of calls: 0 in the main function */
     uint32_t call_sites[EBPF_MAX_FRAMES]; /* [d] is the pc of the call made at depth d */
-    uint64_t executed;                    /* instructions so far */
-    bool finished;                        /* a helper may set it to end the run */
+    uint64_t preserved[EBPF_MAX_FRAMES][EBPF_PRESERVED]; /* r6 to r10 at those calls */
+    uint64_t executed;                                   /* instructions so far */
+    bool finished;                                       /* a helper may set it to end the run */
 };
 
 enum ebpf_access { EBPF_READ = 1, EBPF_WRITE = 2, EBPF_READ_WRITE = EBPF_READ | EBPF_WRITE };
@@ -49,3 +52,6 @@ struct ebpf_host {
  * An error names the instruction, by source line if there is one. */
 int ebpf_interpret(const struct ebpf_code *code, const struct ebpf_host *host,
                    struct ebpf_state *state, struct error *error);
+/* The same, one instruction at a time, until the state is finished. */
+int ebpf_interpret_one(const struct ebpf_code *code, const struct ebpf_host *host,
+                       struct ebpf_state *state, struct error *error);

@@ -161,10 +161,12 @@ static void take_event(void *context, const struct map *ring, const void *data, 
     event_log_add(&route->log, ring - route->maps->maps, data, size);
 }
 
-static const char *why_left_out(const struct loaded_probe *loaded)
+static const char *why_left_out(const struct loaded_probe *loaded, const struct map_set *maps)
 {
     if (probe_runs_on_host(loaded->probe.kind))
         return "runs at a program's CUDA calls";
+    if (verified_named_maps(&loaded->verdict.program) & map_set_warp_states(maps))
+        return "keeps a warp's state, which needs a program's kernel to last in";
     return probe_runs_at_sites(loaded->probe.kind) ? "runs inside a program's kernels" : NULL;
 }
 
@@ -182,15 +184,19 @@ static int run_probes(const struct exec_request *request, struct probe_set *set,
     map_set_initialise(&set->maps, values);
     event_log_start(&route.log, report, NULL, stderr);
     vec_for_each (loaded, &set->probes)
-        if (why_left_out(loaded))
+        if (why_left_out(loaded, &set->maps) && !loaded->is_implicit)
             report_add_note(report, "%s %s, so it was left out", loaded->probe.name,
-                            why_left_out(loaded));
+                            why_left_out(loaded, &set->maps));
     for (size_t i = 0; i < ARRAY_COUNT(order); i++) {
         vec_for_each (loaded, &set->probes) {
-            struct exec_job job = {&loaded->probe, &loaded->program, &set->maps,
-                                   .launch = request->launch, .events = {take_event, &route}};
+            struct exec_job job = {&loaded->probe,
+                                   &loaded->program,
+                                   &set->maps,
+                                   .launch = request->launch,
+                                   .events = {take_event, &route},
+                                   .verified = &loaded->verdict.program};
 
-            if (!status && loaded->probe.kind == order[i])
+            if (!status && loaded->probe.kind == order[i] && !why_left_out(loaded, &set->maps))
                 status = executor_run(executor, &job, values, error);
         }
     }

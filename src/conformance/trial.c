@@ -39,7 +39,10 @@ uint8_t *trial_new_values(const struct trial *trial)
 
 struct exec_job trial_job(const struct trial *trial)
 {
-    return (struct exec_job){.probe = &trial->probe, .maps = &trial->maps, .launch = trial->launch};
+    return (struct exec_job){.probe = &trial->probe,
+                             .maps = &trial->maps,
+                             .launch = trial->launch,
+                             .verified = &trial->verdict.program};
 }
 
 int trial_run_compiled(const struct trial *trial, const struct ir_options *options,

@@ -10,7 +10,7 @@ enum {
     CPU_MAX_LAUNCH_STEPS = 1 << 30, /* for the intermediate form: its length times the warps */
 };
 
-/* Threads run one after another, warp by warp. */
+/* Threads run one after another, warp by warp; in step where they depend on each other. */
 int cpu_run_bytecode(const struct exec_job *job, struct thread_observer observer, uint8_t *values,
                      struct error *error);
 

@@ -4,6 +4,7 @@
 #include "exec/cpu.h"
 #include "exec/events.h"
 #include "exec/grid.h"
+#include "exec/lockstep.h"
 
 static void name_thread(const struct warp *warp, unsigned lane, struct error *error)
 {
@@ -29,14 +30,17 @@ static int run_warp(const struct thread_runner *runner, const struct warp *warp,
     return 0;
 }
 
-static int run_warps(const struct thread_runner *runner, const struct launch *launch,
+static int run_warps(const struct thread_runner *runner, const struct exec_job *job,
                      struct error *error)
 {
+    const struct launch *launch = &job->launch;
+    bool in_step = job->verified && lockstep_is_needed(job->verified, job->maps);
     uint64_t count = grid_warp_count(launch), executed = 0;
 
     for (uint64_t number = 0; number < count; number++) {
         struct warp warp = grid_warp(launch, number);
-        int status = run_warp(runner, &warp, &executed, error);
+        int status = in_step ? lockstep_run(runner, job->verified, &warp, &executed, error)
+                             : run_warp(runner, &warp, &executed, error);
 
         if (status)
             return status;
@@ -63,7 +67,7 @@ int cpu_run_bytecode(const struct exec_job *job, struct thread_observer observer
                               : error_no_memory(error);
 
     if (!status)
-        status = run_warps(&runner, &job->launch, error);
+        status = run_warps(&runner, job, error);
     if (!status)
         status = events_deliver(job, &(struct ring_source){.memory = runner.rings}, error);
     free(runner.rings);

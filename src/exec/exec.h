@@ -5,6 +5,7 @@
 #include "abi/map.h"
 #include "abi/probe.h"
 #include "ir/ir.h"
+#include "verify/verified.h"
 
 enum exec_backend {
     EXEC_INTERP, /* the bytecode, thread by thread, on the reference interpreter */
@@ -25,6 +26,7 @@ struct exec_job {
     const struct map_set *maps;       /* laid out */
     struct launch launch;
     struct exec_sink events;
+    const struct verified_program *verified; /* lets EXEC_INTERP run helpers over a warp */
 };
 
 struct executor;

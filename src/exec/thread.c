@@ -47,25 +47,48 @@ static void observe(void *context, const struct ebpf_state *state)
     observer->see(observer->context, thread->warp, thread->lane, state);
 }
 
+static struct ebpf_host host_of(struct thread *thread)
+{
+    return (struct ebpf_host){.context = thread,
+                              .step_limit = thread->runner->step_limit,
+                              .enter_frame = enter_frame,
+                              .memory = find_memory,
+                              .load_map = load_map,
+                              .helper = call_helper,
+                              .observe = thread->runner->observer.see ? observe : NULL};
+}
+
+void thread_begin(struct thread *thread, const struct thread_runner *runner,
+                  const struct warp *warp, unsigned lane, struct ebpf_state *state)
+{
+    *thread = (struct thread){.runner = runner, .warp = warp, .lane = lane, .state = state};
+    *state = (struct ebpf_state){.registers[1] = address_make(SPACE_CONTEXT, 0)};
+    context_fill(runner->probe, warp, lane, &thread->context);
+}
+
+int thread_step(struct thread *thread, struct error *error)
+{
+    struct ebpf_host host = host_of(thread);
+
+    return ebpf_interpret_one(&thread->runner->code, &host, thread->state, error);
+}
+
+int thread_end(struct thread *thread, int status, struct error *error)
+{
+    thread_unpin_maps(thread);
+    if (!status && thread->record_count)
+        return error_set(error, EFAULT, "a record of ring '%s' is neither submitted nor discarded",
+                         thread->records[0].ring->name);
+    return status;
+}
+
 int thread_run(const struct thread_runner *runner, const struct warp *warp, unsigned lane,
                struct ebpf_state *out, struct error *error)
 {
-    struct thread thread = {.runner = runner, .warp = warp, .lane = lane, .state = out};
-    struct ebpf_host host = {.context = &thread,
-                             .step_limit = runner->step_limit,
-                             .enter_frame = enter_frame,
-                             .memory = find_memory,
-                             .load_map = load_map,
-                             .helper = call_helper,
-                             .observe = runner->observer.see ? observe : NULL};
+    struct thread thread;
 
-    context_fill(runner->probe, warp, lane, &thread.context);
-    *out = (struct ebpf_state){.registers[1] = address_make(SPACE_CONTEXT, 0)};
+    thread_begin(&thread, runner, warp, lane, out);
 
-    int status = ebpf_interpret(&runner->code, &host, out, error);
-    thread_unpin_maps(&thread);
-    if (!status && thread.record_count)
-        return error_set(error, EFAULT, "a record of ring '%s' is neither submitted nor discarded",
-                         thread.records[0].ring->name);
-    return status;
+    struct ebpf_host host = host_of(&thread);
+    return thread_end(&thread, ebpf_interpret(&runner->code, &host, out, error), error);
 }

@@ -81,6 +81,12 @@ static int call_scalar_helper(struct thread *thread, uint64_t id, uint64_t *resu
     case HELPER_KERNEL_ID:
         *result = warp->launch->kernel_id;
         return 0;
+    case HELPER_LAUNCH_ID:
+        *result = warp->launch->id;
+        return 0;
+    case HELPER_STREAM:
+        *result = warp->launch->stream;
+        return 0;
     case HELPER_KERNEL_ARG:
         *result = argument_bytes(warp->launch, (uint32_t)registers[1], (uint32_t)registers[2]);
         return 0;
@@ -96,6 +102,8 @@ static int call_scalar_helper(struct thread *thread, uint64_t id, uint64_t *resu
 int thread_call_helper(struct thread *thread, uint64_t id, uint64_t *result, struct error *error)
 {
     *result = 0;
+    if (id >= HELPER_WARP_IS_LEADER && id <= HELPER_WARP_BANK_CONFLICTS)
+        return thread_call_warp(thread, id, result, error);
     switch (id) {
     case HELPER_MAP_LOOKUP:
     case HELPER_MAP_UPDATE:

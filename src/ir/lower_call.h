@@ -54,6 +54,11 @@ struct ir_wide lower_timer(const struct call *call);
 struct ir_wide lower_clock(const struct call *call);
 struct ir_wide lower_kernel_arg(const struct call *call);
 struct ir_wide lower_kernel_arg_size(const struct call *call);
+struct ir_wide lower_is_leader(const struct call *call);
+struct ir_wide lower_ballot(const struct call *call);
+struct ir_wide lower_reduce(const struct call *call);
+struct ir_wide lower_sectors(const struct call *call);
+struct ir_wide lower_bank_conflicts(const struct call *call);
 
 /* The hash maps' share of the prologue and the epilogue. */
 void lower_hash_begin(struct lowering *lowering, const struct verified_program *program);

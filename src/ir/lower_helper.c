@@ -18,6 +18,13 @@ static struct ir_wide single(const struct call *call)
     return ir_widen(ir_special(call->builder, call->detail, 0));
 }
 
+static struct ir_wide two_words(const struct call *call)
+{
+    struct ir_operand low = ir_special(call->builder, call->detail, 0);
+
+    return (struct ir_wide){low, ir_special(call->builder, call->detail, 1)};
+}
+
 static struct ir_wide effect(const struct call *call)
 {
     ir_emit(call->builder, (struct ir_insn){.op = call->detail});
@@ -106,6 +113,18 @@ static const struct inlined_helper {
     {HELPER_KERNEL_ID, IR_KERNEL_ID, single},
     {HELPER_KERNEL_ARG, 0, lower_kernel_arg},
     {HELPER_KERNEL_ARG_SIZE, 0, lower_kernel_arg_size},
+    {HELPER_LAUNCH_ID, IR_LAUNCH_ID, two_words},
+    {HELPER_STREAM, IR_STREAM, two_words},
+    {HELPER_WARP_IS_LEADER, 0, lower_is_leader},
+    {HELPER_WARP_BALLOT, 0, lower_ballot},
+    {HELPER_WARP_ADD, 0, lower_reduce},
+    {HELPER_WARP_MIN, 0, lower_reduce},
+    {HELPER_WARP_MAX, 0, lower_reduce},
+    {HELPER_WARP_AND, 0, lower_reduce},
+    {HELPER_WARP_OR, 0, lower_reduce},
+    {HELPER_WARP_XOR, 0, lower_reduce},
+    {HELPER_WARP_SECTORS, 0, lower_sectors},
+    {HELPER_WARP_BANK_CONFLICTS, 0, lower_bank_conflicts},
 };
 
 static const struct inlined_helper *find_helper(uint32_t id)

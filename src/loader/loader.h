@@ -14,6 +14,7 @@ enum { MAX_PROBES = 64, SOURCE_MAX_BYTES = 4 << 20 };
 struct loaded_probe {
     struct probe probe;
     const char *path;
+    bool is_implicit;            /* added by probe_set_compile */
     struct verdict verdict;      /* set by probe_set_verify */
     struct ir_program program;   /* set by probe_set_compile, unless the probe runs on the host */
     struct ir_variants variants; /* in its place, if the probe runs at sites */
@@ -67,8 +68,8 @@ int probe_set_verify(struct probe_set *set, const struct verify_options *options
                      struct error *error);
 bool probe_set_accepted(const struct probe_set *set);
 
-/* For an accepted set, once: adds warpbee's own maps, lays all out, and compiles each probe that
- * runs on the GPU. */
+/* For an accepted set, once: adds warpbee's own probes and maps, lays all out, and compiles each
+ * probe that runs on the GPU. */
 int probe_set_compile(struct probe_set *set, const struct ir_options *options, struct error *error);
 
 /* Gives each MAP_GPU_KERNEL_ARRAY a Linux array, which lasts as long as the set unless it is

@@ -40,6 +40,9 @@ static const char *find_fault(const struct map *map)
         return "a hash map's key must have 1 to 64 bytes";
     if ((kind == KIND_ARRAY || kind == KIND_THREAD_ARRAY) && map->key_size != sizeof(uint32_t))
         return "an array's key must have 4 bytes";
+    if (map->type == MAP_WARP_STATE &&
+        (map->value_size > WARP_STATE_MAX_BYTES || map->max_entries % WARP_STATE_PLACES))
+        return "a warp's state is declared with WBEE_WARP_STATE, and has up to 256 bytes";
     if (map->type == MAP_GPU_KERNEL_ARRAY && map->max_entries > 1 && map->value_size % 8)
         return "Linux pads an array's values, so their size must be a multiple of 8";
     return NULL;

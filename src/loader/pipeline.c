@@ -7,6 +7,7 @@
 #include "loader/map_rules.h"
 #include "loader/padding.h"
 #include "loader/remainder.h"
+#include "loader/warp_state.h"
 
 int probe_set_add_map(struct probe_set *set, const struct map *map, struct map_view view,
                       struct error *error)
@@ -146,8 +147,10 @@ static int plan_maps(struct probe_set *set, struct error *error)
 
 int probe_set_compile(struct probe_set *set, const struct ir_options *options, struct error *error)
 {
-    int status = plan_maps(set, error);
+    int status = warp_state_add_resets(set, error);
 
+    if (!status)
+        status = plan_maps(set, error);
     if (status)
         return status;
     vec_for_each (loaded, &set->probes) {

@@ -88,8 +88,10 @@ static void print_finding(FILE *out, const struct loaded_probe *loaded,
     if (finding->origin)
         print_origin(out, loaded, finding);
     if (finding->cost_text)
-        fprintf(out, "  cost: about %.*f us per million threads; %s\n",
-                finding->cost_us < 10 ? 2 : 0, finding->cost_us, finding->cost_text);
+        fprintf(out, "  cost: about %.*f us per million threads%s; %s\n",
+                finding->cost_us < 10 ? 2 : 0, finding->cost_us,
+                probe_runs_at_sites(loaded->probe.kind) ? " that pass a site" : "",
+                finding->cost_text);
     if (finding->advice)
         fprintf(out, "  advice: %s\n", finding->advice);
 }

@@ -71,7 +71,8 @@ void report_note_unmatched(struct report *report, const struct trace_plan *plan)
         any_matched |= report->kernels.items[i].matched || report->kernels.items[i].reason;
     }
     for (size_t i = 0; i < plan->probe_count; i++)
-        check_globs(&matcher, "the pattern", plan->probes[i].patterns);
+        if (!plan->probes[i].is_implicit)
+            check_globs(&matcher, "the pattern", plan->probes[i].patterns);
     for (size_t i = 0; i < plan->host_probe_count; i++)
         if (*plan->host_probes[i].patterns)
             check_globs(&matcher, "the pattern", plan->host_probes[i].patterns);

@@ -183,6 +183,9 @@ static void part_lanes(const struct branch *branch, struct group *const sides[2]
         guard.kind = GUARD_DIVERGENT;
     if (guard.kind == GUARD_DIVERGENT)
         divergence_at(branch->turn, &guard)->unless_leader = STEP_NONE;
+    if (guard.kind == GUARD_LEADER && guard.origin.cause == CAUSE_LANE_ID &&
+        probe_runs_at_sites(branch->turn->tracker->machine->probe->kind))
+        turn_report(branch->turn, HAZARD_ABSENT_LANE, guard.origin);
     for (unsigned taken = 0; taken < 2; taken++) {
         sides[taken]->lanes = min_u64(sides[taken]->lanes, lanes[taken]);
         guard.sides = 1 << taken;

@@ -1,5 +1,6 @@
 /* The words and the estimated cost of each hazard. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "verify/cost.h"
 #include "verify/hazard.h"
@@ -22,6 +23,9 @@ static const struct wording {
                        "compute the result without a branch"},
     [HAZARD_SOME_LANES] = {FINDING_WARNING, "side-effect", NULL,
                            "let every lane make the call, or one: 'if (bpf_get_lane_id() == 0)'"},
+    [HAZARD_ABSENT_LANE] = {FINDING_WARNING, "divergence",
+                            "this picks one lane, which may not be among those at the site",
+                            "pick one of those that are: 'if (wbee_warp_is_leader())'"},
     [HAZARD_COLLISION] = {FINDING_WARNING, "side-effect",
                           "lanes store different values to one address",
                           "give each thread its own element, or let one lane store: "
@@ -62,6 +66,7 @@ static const char *const origins[] = {
     [CAUSE_ADDRESS] = "this address is the same in every lane",
     [CAUSE_READ] = "the value is read here, and other threads may change it",
     [CAUSE_SITE] = "each lane brings its own operands to the site",
+    [CAUSE_LEADER] = "only one lane is the leader",
 };
 
 static const char *text_of(const struct hazard *hazard, struct arena *arena)
@@ -99,6 +104,8 @@ static double nanoseconds_of(const struct hazard *hazard)
     case HAZARD_BRANCH:
         /* A lane needs about half of what its warp runs. */
         return (double)hazard->amount / 2 * COST_INSTRUCTION_NS;
+    case HAZARD_ABSENT_LANE:
+        return runs * COST_INSTRUCTION_NS;
     case HAZARD_SOME_LANES:
         return runs * (COST_HELPER_INSTRUCTIONS * COST_INSTRUCTION_NS + COST_SECTOR_NS);
     case HAZARD_COLLISION:
@@ -129,6 +136,8 @@ static const char *cost_text_of(const struct hazard *hazard, struct arena *arena
                             hazard->amount, hazard->amount == 1 ? "" : "s");
     case HAZARD_SOME_LANES:
         return "the whole warp waits for the call, and the other lanes leave no trace";
+    case HAZARD_ABSENT_LANE:
+        return "a warp that comes without that lane leaves no trace";
     case HAZARD_COLLISION:
         return "one value survives, and which is undefined";
     case HAZARD_LOST_UPDATE:
@@ -148,6 +157,16 @@ static const char *cost_text_of(const struct hazard *hazard, struct arena *arena
     }
 }
 
+/* Lane 0 may be missing at a site. */
+static const char *advice_for(const struct probe *probe, const char *advice, struct arena *arena)
+{
+    const char *test = strstr(advice, "bpf_get_lane_id() == 0");
+
+    if (!test || !probe_runs_at_sites(probe->kind))
+        return advice;
+    return arena_printf(arena, "%.*swbee_warp_is_leader())'", (int)(test - advice), advice);
+}
+
 int hazard_explain(const struct hazard *hazard, const struct machine *machine, struct arena *arena,
                    struct finding *out)
 {
@@ -159,7 +178,7 @@ int hazard_explain(const struct hazard *hazard, const struct machine *machine, s
         .tag = wording->tag,
         .text = text_of(hazard, arena),
         .pc = machine->graph->nodes[hazard->step].pc,
-        .advice = wording->advice,
+        .advice = advice_for(machine->probe, wording->advice, arena),
         .origin = origins[hazard->origin.cause],
         .origin_pc = machine->graph->nodes[hazard->origin.step].pc,
         .cost_text = cost_text_of(hazard, arena),

@@ -25,6 +25,7 @@ enum cause {
     CAUSE_ADDRESS,
     CAUSE_READ,
     CAUSE_SITE,
+    CAUSE_LEADER,
 };
 
 struct origin {

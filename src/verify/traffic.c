@@ -130,6 +130,9 @@ bool traffic_check(const struct turn *turn, const struct traffic *traffic)
         if (turn->visit->helper && turn->visit->helper->id == HELPER_MAP_UPDATE)
             check_lost_insert(turn, traffic);
         adds = overwrites && check_lost_update(turn, traffic);
+    } else if (traffic->stored && !is_atomic(turn) &&
+               traffic->maps & map_set_warp_states(turn->tracker->machine->maps)) {
+        check_collision(turn, traffic);
     }
     polling_see_traffic(turn, traffic);
     return adds;

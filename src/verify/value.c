@@ -116,7 +116,8 @@ uint64_t maps_shared(const struct map_set *maps, uint64_t mask)
         const struct map *map = maps_first(maps, mask);
         enum map_kind kind = map_kind_of(map->type);
 
-        if (!map->frozen && kind != KIND_THREAD_ARRAY && kind != KIND_RING)
+        if (!map->frozen && kind != KIND_THREAD_ARRAY && kind != KIND_RING &&
+            map->type != MAP_WARP_STATE)
             found |= mask & -mask;
     }
     return found;

@@ -89,7 +89,7 @@ struct value value_bytes(const struct value *value, unsigned first, unsigned siz
 /* The masked maps that are of a kind. */
 uint64_t maps_of_kind(const struct map_set *maps, uint64_t mask, enum map_kind kind);
 
-/* The masked maps whose values other threads may change. */
+/* The masked maps whose values other warps may change. */
 uint64_t maps_shared(const struct map_set *maps, uint64_t mask);
 
 /* The map, if the mask names one plain array with a single value; else NULL. */

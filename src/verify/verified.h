@@ -81,3 +81,13 @@ struct verified_program {
     uint32_t step_count;
     bool ends_threads; /* may call HELPER_END_THREAD */
 };
+
+/* The maps that the program gives to helpers, or loads from or stores to. */
+static inline uint64_t verified_named_maps(const struct verified_program *program)
+{
+    uint64_t maps = 0;
+
+    for (uint32_t at = 0; at < program->step_count; at++)
+        maps |= program->steps[at].helper_maps | program->steps[at].pointers[0].maps;
+    return maps;
+}

@@ -356,6 +356,18 @@ static void store_triple(const struct turn *turn)
     }
 }
 
+/* Another call may have other lanes, so each gives a value of its own. */
+static struct pattern from_all_lanes(const struct turn *turn)
+{
+    struct pattern result = pattern_uniform(tracker_fresh_symbol(turn->tracker));
+
+    if (turn->visit->helper->id == HELPER_WARP_IS_LEADER) {
+        result = pattern_varying(result.symbol, here(turn, CAUSE_LEADER));
+        result.set_once = true;
+    }
+    return result;
+}
+
 static struct pattern run_helper(const struct turn *turn, struct lane_facts *facts)
 {
     const struct helper *helper = turn->visit->helper;
@@ -374,6 +386,8 @@ static struct pattern run_helper(const struct turn *turn, struct lane_facts *fac
         return run_map_helper(turn, facts);
     if (helper->args[0] == ARG_OUT_U64)
         store_triple(turn);
+    if (helper->across_lanes)
+        return from_all_lanes(turn);
     if (helper->id == HELPER_LANE_ID)
         return pattern_affine(result.symbol, here(turn, CAUSE_LANE_ID));
     if (helper->id == HELPER_GLOBAL_TIMER || helper->id == HELPER_KTIME_NS)
