@@ -1,0 +1,9 @@
+/* What a lane of warp_helpers.bpf.c is given, and what it answers. */
+#pragma once
+
+enum { LEADER, BALLOT, ADD, MIN, MAX, AND, OR, XOR, SECTORS, CONFLICTS, ANSWERS };
+
+struct lane {
+    unsigned long long number, size, path;
+    unsigned long long answers[ANSWERS];
+};
