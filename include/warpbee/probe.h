@@ -298,6 +298,6 @@ static __u64 (*const wbee_warp_xor)(__u64 number) = (void *)617;
 /* How many 32-byte sectors the addresses lie in: 1 to 32. */
 static __u64 (*const wbee_warp_sectors)(__u64 address) = (void *)618;
 /* The passes through shared memory that an access loses to conflicts: 0 to 31. */
-static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size) = (void *)619;
+static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size, enum wbee_access access) = (void *)619;
 
 #endif

@@ -12,10 +12,10 @@ struct held_record {
     uint32_t offset, size;
 };
 
-/* The lanes that run a step together, and their r1 and r2 before it. */
+/* The lanes that run a step together, and their r1 to r3 before it. */
 struct warp_call {
     uint32_t lanes;
-    uint64_t arguments[WARP_LANES][2];
+    uint64_t arguments[WARP_LANES][3];
 };
 
 struct thread {

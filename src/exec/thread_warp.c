@@ -78,14 +78,15 @@ static bool are_paired(const struct warp_call *call, const uint64_t *units, unsi
 
 static unsigned bank_conflicts(const struct warp_call *call)
 {
-    uint32_t size = call->arguments[31 - __builtin_clz(call->lanes)][1];
+    const uint64_t *last = call->arguments[31 - __builtin_clz(call->lanes)];
+    uint32_t size = last[1], access = last[2];
     unsigned unit = size >= 16 ? 16 : size >= 8 ? 8 : BANK_BYTES;
     unsigned across = BANKS * BANK_BYTES / unit, group = across, conflicts = 0;
     uint64_t units[WARP_LANES];
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         units[lane] = (uint32_t)call->arguments[lane][0] / unit;
-    if (group < WARP_LANES && (are_paired(call, units, 1) || are_paired(call, units, 2)))
+    if (group < WARP_LANES && access == SITE_READ && (are_paired(call, units, 1) || are_paired(call, units, 2)))
         group *= 2;
     for (unsigned first = 0; first < WARP_LANES; first += group) {
         unsigned queues[BANKS] = {0}, longest = 1;

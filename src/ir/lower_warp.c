@@ -146,13 +146,17 @@ static struct ir_operand are_paired(struct ir_builder *builder, struct ir_operan
     return flag(builder, is_zero(lanes_where(builder, ir_test(differs, IR_NE, ir_constant(0)))));
 }
 
-/* The lanes that the banks serve together with this one. */
-static struct ir_operand own_group(struct ir_builder *builder, struct ir_operand sharers,
+/* The lanes that the banks serve together with this one: as many as take a row's bytes, or twice
+ * that in a read by pairs. */
+static struct ir_operand own_group(const struct call *call, struct ir_operand sharers,
                                    struct ir_operand unit_bits)
 {
+    struct ir_builder *builder = call->builder;
+    struct ir_operand access = from_one_lane(builder, call_argument(call, 2).low);
     struct ir_operand paired = are_paired(builder, sharers, 1);
 
     paired = ir_binary(builder, IR_OR, paired, are_paired(builder, sharers, 2));
+    paired = ir_select(builder, ir_test(access, IR_EQ, ir_constant(SITE_READ)), paired, ir_constant(0));
 
     struct ir_operand group_bits =
         ir_binary(builder, IR_SUB, ir_with(builder, IR_ADD, paired, ROW_BITS), unit_bits);
@@ -170,7 +174,7 @@ struct ir_wide lower_bank_conflicts(const struct call *call)
     struct ir_operand sharers =
         lanes_alike(builder, ir_binary(builder, IR_SHR, address, unit_bits));
     struct ir_operand group = ir_is(unit_bits, BANK_BITS) ? enabled_lanes(builder)
-                                                          : own_group(builder, sharers, unit_bits);
+                                                          : own_group(call, sharers, unit_bits);
     struct ir_operand earlier = lower_lanes_of(builder, group);
     struct ir_test is_first = is_zero(ir_binary(builder, IR_AND, sharers, earlier));
     struct ir_operand bank = ir_binary(

@@ -1,6 +1,8 @@
 /* One file of probes, compiled for all the tests of a program. */
 #pragma once
 
+#include "abi/launch.h"
+#include "base/util.h"
 #include "loader/source.h"
 #include "ring/loaded.h"
 

@@ -4,6 +4,6 @@
 enum { LEADER, BALLOT, ADD, MIN, MAX, AND, OR, XOR, SECTORS, CONFLICTS, ANSWERS };
 
 struct lane {
-    unsigned long long number, size, path;
+    unsigned long long number, size, access, path;
     unsigned long long answers[ANSWERS];
 };

@@ -226,7 +226,7 @@ static void the_plan_carries_variants(void **state)
     struct bytes bytes;
 
     (void)state;
-    assert_int_equal(attachment_make(&set, NULL, &attachment, NULL), 0);
+    assert_int_equal(attachment_make(&set, NULL, BACKEND_AUTO, &attachment, NULL), 0);
     assert_int_equal(plan_encode(&attachment.plan, &bytes, NULL), 0);
     assert_int_equal(plan_decode(bytes.data, bytes.size, &arena, &copy, NULL), 0);
     assert_int_equal(copy.probe_count, set.probes.count);

@@ -80,12 +80,26 @@ static void known_strides_have_known_costs(void **state)
 
         for (uint64_t n = 0; n < WARP_LANES; n++)
             lanes[n] = (struct lane){1024 + n / cases[i].sharing % cases[i].period * cases[i].stride,
-                                     cases[i].size, .path = cases[i].lanes >> n & 1};
+                                     cases[i].size, SITE_READ, .path = cases[i].lanes >> n & 1};
         run_everywhere("wide", lanes);
         if (lanes[0].answers[SECTORS] != cases[i].sectors ||
             lanes[0].answers[CONFLICTS] != cases[i].conflicts)
             fail_msg("case %zu: %llu sectors, %llu conflicts", i, lanes[0].answers[SECTORS],
                      lanes[0].answers[CONFLICTS]);
+    }
+}
+
+/* Reads by pairs take half the passes, so the two halves of this warp meet in one bank. */
+static void only_reads_are_served_in_pairs(void **state)
+{
+    (void)state;
+    for (unsigned access = SITE_READ; access <= SITE_UPDATE; access++) {
+        struct lane lanes[WARP_LANES];
+
+        for (uint64_t n = 0; n < WARP_LANES; n++)
+            lanes[n] = (struct lane){n / 16 * 128, 8, access, .path = 1};
+        run_everywhere("wide", lanes);
+        assert_int_equal(lanes[0].answers[CONFLICTS], access == SITE_READ);
     }
 }
 
@@ -99,12 +113,12 @@ static void back_ends_agree_on_random_lanes(void **state)
     for (unsigned round = 0; round < 180; round++) {
         uint64_t mask = masks[random_below(&seed, ARRAY_COUNT(masks))];
         uint32_t present = random_lanes(&seed), size = 2 << random_below(&seed, 5);
-        unsigned partner = random_below(&seed, 3);
+        unsigned partner = random_below(&seed, 3), access = 1 + random_below(&seed, 2);
         struct lane lanes[WARP_LANES];
 
         for (unsigned n = 0; n < WARP_LANES; n++)
             lanes[n] = (struct lane){n & partner ? lanes[n ^ partner].number : random_next(&seed) & mask,
-                                     size, .path = present >> n & 1 ? random_next(&seed) : 0};
+                                     size, access, .path = present >> n & 1 ? random_next(&seed) : 0};
         run_everywhere(probes[round % ARRAY_COUNT(probes)], lanes);
     }
 }
@@ -114,6 +128,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_are_over_the_lanes_at_the_call),
         cmocka_unit_test(known_strides_have_known_costs),
+        cmocka_unit_test(only_reads_are_served_in_pairs),
         cmocka_unit_test(back_ends_agree_on_random_lanes),
     };
     int status = fixture_load(SOURCE_DIR "/tests/variants/warp_helpers.bpf.c");

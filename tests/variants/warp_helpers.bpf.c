@@ -24,7 +24,7 @@ static __always_inline int answer(struct lane *lane, __u64 number, __u32 size)
     lane->answers[OR] = wbee_warp_or(number);
     lane->answers[XOR] = wbee_warp_xor(number);
     lane->answers[SECTORS] = wbee_warp_sectors(number);
-    lane->answers[CONFLICTS] = wbee_warp_bank_conflicts(number, size);
+    lane->answers[CONFLICTS] = wbee_warp_bank_conflicts(number, size, lane->access);
     return 0;
 }
 
