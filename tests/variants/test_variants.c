@@ -2,7 +2,6 @@
 #include "variants/fixture.h"
 
 #include "abi/context.h"
-#include "attach/attach.h"
 #include "exec/lockstep.h"
 #include "ir/interpret.h"
 #include "trace/plan.h"
@@ -38,8 +37,8 @@ static void run_compiled(const struct ir_program *program, struct warp warp, uin
 static void run_reference(const struct loaded_probe *probe, const struct warp *warp,
                           uint8_t *values)
 {
-    struct thread_runner runner = {.maps = &set.maps, values, .step_limit = 1000,
-                                   .probe = &probe->probe};
+    struct thread_runner runner = {
+        .maps = &set.maps, values, .step_limit = 1000, .probe = &probe->probe};
     struct arena arena = {0};
     uint64_t executed = 0;
     struct error error;
@@ -133,7 +132,8 @@ static void variants_do_what_the_bytecode_does(void **state)
 
 static struct probe_context seen_by(const char *probe, struct site_shape shape)
 {
-    struct site_visit visit = {9, shape, .lanes[3] = {0x500000040, {0x11223344, 5, 6, 7}, 3, 11, 1}};
+    struct site_visit visit = {9, shape,
+                               .lanes[3] = {0x500000040, {0x11223344, 5, 6, 7}, 3, 11, 1}};
     uint8_t *image = new_image();
 
     run_compiled(variant(probe, shape), (struct warp){&launch, .lanes = 8, .visit = &visit}, image);
@@ -152,7 +152,16 @@ static void the_context_holds_what_the_site_has(void **state)
         {{SITE_MEMORY, SITE_SHARED, SITE_WRITE, 2, true},
          {.address = 0x40, {0x3344}, 9, 2, SITE_SHARED, SITE_WRITE, SITE_MEMORY, true, 0, 0}},
         {{SITE_ATOMIC, SITE_GENERIC, SITE_UPDATE, 8, true},
-         {.address = 0x500000040, {0x11223344, 5}, 9, 8, SITE_LOCAL, SITE_UPDATE, SITE_ATOMIC, true, 0, 0}},
+         {.address = 0x500000040,
+          {0x11223344, 5},
+          9,
+          8,
+          SITE_LOCAL,
+          SITE_UPDATE,
+          SITE_ATOMIC,
+          true,
+          0,
+          0}},
         {{SITE_MEMORY, SITE_GLOBAL, SITE_READ, SITE_SIZE_VARIES, false},
          {.address = 0x500000040, {0}, 9, 11, SITE_GLOBAL, SITE_READ, SITE_MEMORY, false, 0, 0}},
         {{.site_class = SITE_BRANCH}, {.site_id = 9, .site_class = SITE_BRANCH, .taken = 1}},
@@ -161,8 +170,8 @@ static void the_context_holds_what_the_site_has(void **state)
     (void)state;
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         struct probe_context expected = cases[i].context;
-        struct probe_context seen = seen_by(expected.taken ? "copy_at_branch" : "copy_at_access",
-                                            cases[i].shape);
+        struct probe_context seen =
+            seen_by(expected.taken ? "copy_at_branch" : "copy_at_access", cases[i].shape);
 
         expected.kernel_id = launch.kernel_id;
         expected.launch_id = launch.id;
@@ -220,21 +229,22 @@ static void counting_bytes_is_a_vote_and_an_add(void **state)
 
 static void the_plan_carries_variants(void **state)
 {
-    static struct attachment attachment;
+    struct splice_probe probes[MAX_PROBES];
+    struct trace_plan plan = {.probes = probes, .maps = &set.maps};
     struct arena arena = {0};
     struct trace_plan copy;
     struct bytes bytes;
 
     (void)state;
-    assert_int_equal(attachment_make(&set, NULL, BACKEND_AUTO, &attachment, NULL), 0);
-    assert_int_equal(plan_encode(&attachment.plan, &bytes, NULL), 0);
+    vec_for_each (loaded, &set.probes)
+        probes[plan.probe_count++] = (struct splice_probe){.variants = loaded->variants};
+    assert_int_equal(plan_encode(&plan, &bytes, NULL), 0);
     assert_int_equal(plan_decode(bytes.data, bytes.size, &arena, &copy, NULL), 0);
     assert_int_equal(copy.probe_count, set.probes.count);
     for (size_t i = 0; i < copy.probe_count; i++) {
         const struct ir_variants *ours = &set.probes.items[i].variants;
         const struct ir_variants *theirs = &copy.probes[i].variants;
 
-        assert_int_equal(copy.probes[i].site_classes, set.probes.items[i].probe.site_classes);
         assert_int_equal(theirs->count, ours->count);
         assert_memory_equal(theirs->of_shape, ours->of_shape, ours->count ? 2 * SITE_SHAPES : 0);
         for (uint32_t at = 0; at < ours->count; at++)

@@ -64,7 +64,7 @@ class Labels(ProbeCase):
 
 class ExactTags(ProbeCase):
     def check_probe(self, probe, findings):
-        expected = set(probe["section"].removeprefix("kprobe/").split(",")) - {"none"}
+        expected = set(probe["section"].rpartition("/")[2].split(",")) - {"none"}
         tags = {"repaired" if f["severity"] == "repaired" else f["tag"] for f in findings}
         self.assertEqual(tags, expected, [(f["line"], f["text"]) for f in findings])
         errors = {"memory", "loop", "helper", "sync"}
@@ -79,7 +79,8 @@ class ExactTags(ProbeCase):
         for source, cpu in product(sorted(HERE.glob("cases/exact/*.bpf.c")), ("v1", "v3")):
             self.build(source, cpu)
             report = self.verify()
-            self.assertEqual(len(report["probes"]), source.read_text().count("CASE("))
+            written = re.findall(r"(?<!define )CASE\(|^SEC\(", source.read_text(), re.MULTILINE)
+            self.assertEqual(len(report["probes"]), len(written))
             for probe in report["probes"]:
                 with self.subTest(probe["name"], cpu=cpu):
                     own = [f for f in report["findings"] if f["probe"] == probe["name"]]

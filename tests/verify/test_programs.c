@@ -1,7 +1,7 @@
 /* Runs programs/NAME.txt. A line "== TITLE: accept" or "== TITLE: TAG part of the error" starts a
  * program. A comment "#: fact !fact" lists what must and must not be said of its instruction, and
- * "accept" may be followed by the plan for the cells of map 0. A TITLE that starts with "host" or
- * "uprobe" makes it a probe of that kind. */
+ * "accept" may be followed by the plan for the cells of map 0. A TITLE that starts with "host",
+ * "uprobe", "site", "after" or "memcapture" makes it a probe of that kind. */
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -144,6 +144,11 @@ static unsigned count_wrong_in_program(char *title, const char *text)
         run.probe.kind = PROBE_HOST;
     if (!strncmp(title, "uprobe", strlen("uprobe")))
         run.probe.kind = PROBE_UPROBE;
+    run.probe.context_is_text = !strncmp(title, "memcapture", strlen("memcapture"));
+    if (!strncmp(title, "site", strlen("site")) || run.probe.context_is_text)
+        run.probe.kind = PROBE_BEFORE_SITE;
+    if (!strncmp(title, "after", strlen("after")))
+        run.probe.kind = PROBE_AFTER_SITE;
     run_verify(&run, text, (struct verify_options){.destructive = true});
     if (!outcome_matches(outcome_of(&run), expected)) {
         print_error("%s, but got: %s\n", title, outcome_of(&run));
