@@ -31,18 +31,18 @@ void ptx_print(const struct ptx_module *module, uint32_t first, uint32_t end, st
 enum ptx_space ptx_space_named(struct ptx_span modifier)
 {
     static const char *const names[] = {
-        [PTX_REG] = ".reg",       [PTX_PARAM] = ".param",   [PTX_CONST] = ".const",
-        [PTX_GLOBAL] = ".global", [PTX_SHARED] = ".shared", [PTX_LOCAL] = ".local",
+        [PTX_REG_SPACE] = ".reg",       [PTX_PARAM_SPACE] = ".param",   [PTX_CONST_SPACE] = ".const",
+        [PTX_GLOBAL_SPACE] = ".global", [PTX_SHARED_SPACE] = ".shared", [PTX_LOCAL_SPACE] = ".local",
     };
     const char *qualifier = memchr(modifier.at, ':', modifier.length);
 
     if (qualifier)
         modifier.length = qualifier - modifier.at;
-    for (unsigned space = PTX_REG; space < ARRAY_COUNT(names); space++) {
+    for (unsigned space = PTX_REG_SPACE; space < ARRAY_COUNT(names); space++) {
         if (ptx_is(modifier, names[space]))
             return space;
     }
-    return PTX_GENERIC;
+    return PTX_GENERIC_SPACE;
 }
 
 unsigned ptx_type_bits(struct ptx_span modifier)

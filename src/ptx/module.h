@@ -32,7 +32,7 @@ struct ptx_statement {
     uint8_t kind; /* enum ptx_statement_kind */
 };
 
-enum ptx_space { PTX_GENERIC, PTX_REG, PTX_PARAM, PTX_CONST, PTX_GLOBAL, PTX_SHARED, PTX_LOCAL };
+enum ptx_space { PTX_GENERIC_SPACE, PTX_REG_SPACE, PTX_PARAM_SPACE, PTX_CONST_SPACE, PTX_GLOBAL_SPACE, PTX_SHARED_SPACE, PTX_LOCAL_SPACE };
 
 struct ptx_variable {
     struct ptx_span name;
@@ -43,7 +43,7 @@ struct ptx_variable {
     uint8_t space;    /* enum ptx_space */
     uint8_t bits;     /* of an element: 1 for a predicate, 0 for a texture or the like */
     uint8_t elements; /* of a vector, else 1 */
-    bool is_extern;
+    bool is_extern, is_in_function;
 };
 
 /* One for each declaration and each definition. */
@@ -105,7 +105,7 @@ struct ptx_span ptx_blanks_before(const struct ptx_module *module, uint32_t inde
 /* Appends the statements from first up to end as they were written, with what precedes each. */
 void ptx_print(const struct ptx_module *module, uint32_t first, uint32_t end, struct ptx_text *out);
 
-/* The space that a modifier such as .shared::cta names, or PTX_GENERIC. */
+/* The space that a modifier such as .shared::cta names, or PTX_GENERIC_SPACE. */
 enum ptx_space ptx_space_named(struct ptx_span modifier);
 /* The width of a type such as .f16x2, or 0. */
 unsigned ptx_type_bits(struct ptx_span modifier);

@@ -221,6 +221,8 @@ static void parse_function(struct parser *parser, struct ptx_token first)
     if (has_body)
         parse_body(parser);
     function.last_statement = module->statements.count - 1;
+    for (size_t i = function.first_variable; i < module->variables.count; i++)
+        module->variables.items[i].is_in_function = true;
     if (!vec_push(&module->functions, function))
         parser_no_memory(parser);
 }
