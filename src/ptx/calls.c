@@ -112,7 +112,8 @@ static bool read_body(struct ptx_calls *calls, uint32_t index, struct ptx_instru
          i++) {
         enum ptx_space space = module->variables.items[i].space;
 
-        node->is_unique |= !function->is_kernel && (space == PTX_GLOBAL_SPACE || space == PTX_CONST_SPACE);
+        node->is_unique |=
+            !function->is_kernel && (space == PTX_GLOBAL_SPACE || space == PTX_CONST_SPACE);
     }
     return enough_memory;
 }
@@ -139,7 +140,7 @@ static bool close_list(struct ptx_calls *calls, ptx_function_list *list)
         if (has_pointers || !node->calls_through_pointer)
             continue;
         has_pointers = true;
-        vec_for_each(function, &calls->address_taken)
+        vec_for_each (function, &calls->address_taken)
             enough_memory &= visit(calls, *function, list);
     }
     return enough_memory;
@@ -163,7 +164,7 @@ static bool spread_uniqueness(struct ptx_calls *calls)
             enough_memory &= visit(calls, i, &list);
     }
     enough_memory &= close_list(calls, &list);
-    vec_for_each(function, &list)
+    vec_for_each (function, &list)
         calls->nodes[*function].is_unique = true;
     vec_free(&list);
     return enough_memory;

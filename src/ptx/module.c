@@ -31,8 +31,9 @@ void ptx_print(const struct ptx_module *module, uint32_t first, uint32_t end, st
 enum ptx_space ptx_space_named(struct ptx_span modifier)
 {
     static const char *const names[] = {
-        [PTX_REG_SPACE] = ".reg",       [PTX_PARAM_SPACE] = ".param",   [PTX_CONST_SPACE] = ".const",
-        [PTX_GLOBAL_SPACE] = ".global", [PTX_SHARED_SPACE] = ".shared", [PTX_LOCAL_SPACE] = ".local",
+        [PTX_REG_SPACE] = ".reg",       [PTX_PARAM_SPACE] = ".param",
+        [PTX_CONST_SPACE] = ".const",   [PTX_GLOBAL_SPACE] = ".global",
+        [PTX_SHARED_SPACE] = ".shared", [PTX_LOCAL_SPACE] = ".local",
     };
     const char *qualifier = memchr(modifier.at, ':', modifier.length);
 

@@ -32,7 +32,15 @@ struct ptx_statement {
     uint8_t kind; /* enum ptx_statement_kind */
 };
 
-enum ptx_space { PTX_GENERIC_SPACE, PTX_REG_SPACE, PTX_PARAM_SPACE, PTX_CONST_SPACE, PTX_GLOBAL_SPACE, PTX_SHARED_SPACE, PTX_LOCAL_SPACE };
+enum ptx_space {
+    PTX_GENERIC_SPACE,
+    PTX_REG_SPACE,
+    PTX_PARAM_SPACE,
+    PTX_CONST_SPACE,
+    PTX_GLOBAL_SPACE,
+    PTX_SHARED_SPACE,
+    PTX_LOCAL_SPACE
+};
 
 struct ptx_variable {
     struct ptx_span name;

@@ -50,7 +50,8 @@ static enum ptx_space take_address(const struct reading *reading, struct ptx_sit
     else if (address && address->kind != PTX_ELEMENT)
         address = NULL;
 
-    const struct ptx_variable *variable = address ? ptx_walk_variable(reading->walk, address) : NULL;
+    const struct ptx_variable *variable =
+        address ? ptx_walk_variable(reading->walk, address) : NULL;
 
     if (!variable && (!address || address->kind != PTX_INTEGER))
         site->problem = unknown_form;
@@ -285,10 +286,12 @@ unsigned ptx_find_sites(const struct ptx_walk *walk, struct ptx_site sites[PTX_M
         if (++form == forms + ARRAY_COUNT(forms))
             return 0;
     }
-    sites[0] = (struct ptx_site){
-        {.site_class = form->site_class, .access = form->access}, form->name, .problem = form->problem};
+    sites[0] = (struct ptx_site){{.site_class = form->site_class, .access = form->access},
+                                 form->name,
+                                 .problem = form->problem};
 
-    unsigned count = form->read ? form->read(&(struct reading){walk, &walk->instruction, sites}) : 1;
+    unsigned count =
+        form->read ? form->read(&(struct reading){walk, &walk->instruction, sites}) : 1;
 
     for (unsigned i = 0; i < count; i++) {
         if (!sites[i].problem && site_shape_number(sites[i].shape) == SITE_SHAPES)

@@ -106,7 +106,9 @@ static void write_address(const struct ptx_walk *walk, const struct ptx_site *si
         walk->module->header.arch >= FIRST_CLUSTER_ARCH ? ".shared::cluster" : ".shared";
     enum site_space space = site->shape.space;
 
-    ptx_printf(out, "\t.reg .b64 %%wb_address;\n\t.reg .b32 %%wb_space, " INPUT ", " INPUT ", " INPUT ";\n",
+    ptx_printf(out,
+               "\t.reg .b64 %%wb_address;\n\t.reg .b32 %%wb_space, " INPUT ", " INPUT ", " INPUT
+               ";\n",
                IR_SITE_ADDRESS, 0, IR_SITE_ADDRESS, 1, IR_SITE_SPACE, 0);
     if (site->address)
         write_integer(walk, site->address, "%wb_address", 64, out);
@@ -148,7 +150,9 @@ static void write_element(const struct ptx_walk *walk, const struct ptx_site *si
                    PTX_SPAN(text), selector);
     } else {
         ptx_printf(out, "\t%s %%wb_e0, %.*s%s;\n",
-                   bits == 8 ? "cvt.u32.u8" : !bits && ptx_has(instruction, ".f32") ? "mov.f32" : "mov.b32",
+                   bits == 8                               ? "cvt.u32.u8"
+                   : !bits && ptx_has(instruction, ".f32") ? "mov.f32"
+                                                           : "mov.b32",
                    PTX_SPAN(text), selector);
     }
 }
@@ -165,7 +169,8 @@ static void write_value(const struct ptx_walk *walk, const struct ptx_site *site
         ptx_printf(out, "\t.reg .b32 " INPUT ";\n", IR_SITE_VALUE, word);
     for (unsigned i = 0; i < count && i * bits < SITE_VALUE_WORDS * 32; i++) {
         bool is_list = value->kind == PTX_VECTOR;
-        const struct ptx_operand *element = is_list ? ptx_part(&walk->instruction, value, i) : value;
+        const struct ptx_operand *element =
+            is_list ? ptx_part(&walk->instruction, value, i) : value;
         unsigned word = i * bits / 32, shift = i * bits % 32;
 
         if (!element)

@@ -56,7 +56,7 @@ static void read_loc(struct ptx_walk *walk)
 
     struct ptx_span own = read_position(&lexer, &walk->innermost);
 
-    walk->outermost = walk->innermost;
+    walk->outermost = (struct ptx_position){0};
     for (struct ptx_token token; (token = ptx_lex(&lexer)).kind != PTX_END;) {
         if (token.kind != ',' || !ptx_is(ptx_lex(&lexer).text, "inlined_at"))
             continue;
@@ -98,7 +98,8 @@ bool ptx_walk_next(struct ptx_walk *walk)
         read_loc(walk);
         break;
     case PTX_INSTRUCTION:
-        walk->failed |= ptx_read_instruction(module, walk->statement, &walk->instruction, NULL) != 0;
+        walk->failed |=
+            ptx_read_instruction(module, walk->statement, &walk->instruction, NULL) != 0;
         break;
     default:
         break;
@@ -119,8 +120,8 @@ static void append_string(struct ptx_text *out, struct ptx_span quoted)
         uint64_t octal;
 
         /* LLVM writes bytes past ASCII as three octal digits. */
-        if (byte == '\\' && end - at > 3 && 
- ptx_integer((struct ptx_span){(char[]){'0', at[1], at[2], at[3]}, 4}, &octal)) {
+        if (byte == '\\' && end - at > 3 &&
+            ptx_integer((struct ptx_span){(char[]){'0', at[1], at[2], at[3]}, 4}, &octal)) {
             byte = (char)octal;
             at += 3;
         } else if (byte == '\\' && end - at > 1 && (at[1] == '\\' || at[1] == '"')) {
@@ -130,17 +131,12 @@ static void append_string(struct ptx_text *out, struct ptx_span quoted)
     }
 }
 
-bool ptx_file_path(const struct ptx_module *module, uint32_t number, struct ptx_text *out)
+void ptx_write_path(const struct ptx_file *file, struct ptx_text *out)
 {
-    vec_for_each(file, &module->files) {
-        if (file->number != number)
-            continue;
-        if (file->folder.length > 2 && file->name.at[1] != '/') {
-            append_string(out, file->folder);
-            ptx_append(out, "/", 1);
-        }
-        append_string(out, file->name);
-        return true;
+    ptx_append(out, "", 0);
+    if (file->folder.length > 2 && file->name.at[1] != '/') {
+        append_string(out, file->folder);
+        ptx_append(out, "/", 1);
     }
-    return false;
+    append_string(out, file->name);
 }

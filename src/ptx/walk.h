@@ -41,6 +41,5 @@ static inline enum ptx_statement_kind ptx_walk_kind(const struct ptx_walk *walk)
 const struct ptx_variable *ptx_walk_variable(const struct ptx_walk *walk,
                                              const struct ptx_operand *operand);
 
-/* Appends the path that .file gives a number, without quotes and escapes. False if there is none.
- */
-bool ptx_file_path(const struct ptx_module *module, uint32_t number, struct ptx_text *out);
+/* Appends the path without its quotes and escapes. */
+void ptx_write_path(const struct ptx_file *file, struct ptx_text *out);

@@ -89,6 +89,11 @@ uint64_t splicer_match(const struct splicer *splicer, const char *kernel_name)
     return matched;
 }
 
+const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index)
+{
+    return &splicer->probes[index];
+}
+
 uint64_t splicer_probes_of_kind(const struct splicer *splicer, enum probe_kind kind)
 {
     uint64_t probes = 0;

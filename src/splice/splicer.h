@@ -16,6 +16,7 @@ struct site_code {
 /* Sets of probes are masks of their indices. */
 uint64_t splicer_match(const struct splicer *splicer, const char *kernel_name);
 uint64_t splicer_probes_of_kind(const struct splicer *splicer, enum probe_kind kind);
+const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index);
 
 /* Gives each probe the least of the budget that keeps it from spilling. The code belongs to the
  * splicer. Fails with -ENOTSUP and a reason if the budget is too small. */
