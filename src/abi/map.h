@@ -58,8 +58,8 @@ enum {
     MAP_NAME_BYTES = 64,
     MAP_MEMORY_LIMIT = 1 << 30,  /* all maps together, without their copies */
     MAP_COPIES_LIMIT = 16 << 20, /* all copies together */
-    MAP_MAX_COPIES = 256,
-    MAP_PAGE_BYTES = 64 << 10, /* a multiple of every host's page size */
+    MAP_MAX_COPIES = 128,        /* a lookup reads them all, and two SMs on one hardly meet */
+    MAP_PAGE_BYTES = 64 << 10,   /* a multiple of every host's page size */
 };
 
 /* All rings together. Back ends count on some room below 2^32. */

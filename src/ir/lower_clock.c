@@ -58,17 +58,27 @@ struct ir_wide lower_timer(const struct call *call)
     return (struct ir_wide){low, high};
 }
 
+/* A small kernel has few instructions to hide these behind, so each one counts. */
+static struct ir_wide rise_of(const struct call *call, struct ir_wide line, struct ir_wide timer)
+{
+    struct ir_builder *builder = call->builder;
+    struct ir_operand zero = ir_constant(0);
+    struct ir_operand slope = ir_ternary(builder, IR_PERMUTE, line.low, zero, ir_constant(0xa210));
+    struct ir_operand sign = ir_ternary(builder, IR_PERMUTE, line.low, zero, ir_constant(0xaaaa));
+    struct ir_wide ticks = shift(call, timer, EBPF_RSH, CLOCK_TIMER_SHIFT);
+    struct ir_operand high = ir_binary(builder, IR_MUL_HIGH, ticks.low, slope);
+
+    _Static_assert(CLOCK_SLOPE_BITS == 24, "the slope is three bytes");
+    high = ir_ternary(builder, IR_MUL_ADD, ticks.low, sign, high);
+    high = ir_ternary(builder, IR_MUL_ADD, ticks.high, slope, high);
+    return (struct ir_wide){ir_binary(builder, IR_MUL, ticks.low, slope), high};
+}
+
 /* The cached loads come first, so that their latencies overlap. */
 struct ir_wide lower_clock(const struct call *call)
 {
-    struct ir_builder *builder = call->builder;
     struct ir_wide timer = lower_timer(call), offset = read_cached(call, CLOCK_OFFSET);
-    struct ir_wide line = read_line(call, timer);
-    struct ir_operand slope =
-        ir_with(builder, IR_SAR, ir_with(builder, IR_SHL, line.low, 32 - CLOCK_SLOPE_BITS),
-                32 - CLOCK_SLOPE_BITS);
-    struct ir_wide rise = apply(call, shift(call, timer, EBPF_RSH, CLOCK_TIMER_SHIFT), EBPF_MUL,
-                                ir_sign_extend(builder, ir_widen(slope), 4));
+    struct ir_wide line = read_line(call, timer), rise = rise_of(call, line, timer);
 
     return apply(call, apply(call, timer, EBPF_ADD, offset), EBPF_ADD,
                  shift(call, apply(call, line, EBPF_ADD, rise), EBPF_ARSH, CLOCK_LINE_SHIFT));
