@@ -165,9 +165,11 @@ static const char *why_left_out(const struct loaded_probe *loaded, const struct 
 {
     if (probe_runs_on_host(loaded->probe.kind))
         return "runs at a program's CUDA calls";
+    if (probe_runs_at_sites(loaded->probe.kind))
+        return "runs inside a program's kernels";
     if (verified_named_maps(&loaded->verdict.program) & map_set_warp_states(maps))
-        return "keeps a warp's state, which needs a program's kernel to last in";
-    return probe_runs_at_sites(loaded->probe.kind) ? "runs inside a program's kernels" : NULL;
+        return "keeps a warp's state through a program's launch";
+    return NULL;
 }
 
 /* Each probe is a launch of its own over the same maps: entry probes first, exit probes last. */

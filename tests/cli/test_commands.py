@@ -164,6 +164,23 @@ class Exec(CommandCase):
         self.assertEqual(result.stdout, "total = 0\n")
         self.assertIn("left out", result.stderr)
 
+    def test_what_needs_a_kernel_is_left_out(self):
+        state = "u64 total; WBEE_WARP_STATE(kept, u64);"
+        for body, section, reason in (
+            ("total = 1;", "gpu/mem/*", "runs inside a program's kernels"),
+            ("total = ++*wbee_warp_state(&kept);", "gpu/entry/*", "keeps a warp's state"),
+        ):
+            result = self.warpbee("exec", self.probe(body, section=section, declarations=state))
+            self.assertEqual(result.stdout, "total = 0\n")
+            self.assertEqual(result.stderr.count("left out"), 1)
+            self.assertIn(reason, result.stderr)
+
+    def test_helpers_over_a_warp(self):
+        name = self.probe("__sync_fetch_and_add(&total, wbee_warp_add(bpf_get_lane_id()));")
+        for backend in ["interp", "ir"]:
+            result = self.warpbee("exec", name, "--block=36", "--backend", backend)
+            self.assertEqual(result.stdout, f"total = {32 * sum(range(32)) + 4 * sum(range(4))}\n")
+
     def test_without_a_gpu(self):
         self.assertRegex(self.warpbee("exec", "count").stderr, f"({NO_GPU}).*interp")
         self.assertRegex(self.warpbee("exec", "count", "--backend=sass", status=1).stderr, NO_GPU)

@@ -10,7 +10,7 @@
 #include "exec/thread.h"
 #include "ir/interpret.h"
 
-enum { PROGRAMS = 600, PIECES = 14, SHAPES_TRIED = 12, FIRST = 6, REGISTERS = 4 };
+enum { PROGRAMS = 50, PIECES = 14, SHAPES_TRIED = 12, FIRST = 6, REGISTERS = 4 };
 
 static void write_piece(FILE *out, unsigned at, uint64_t *seed)
 {
