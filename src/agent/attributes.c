@@ -5,10 +5,12 @@
 #include "agent/modules.h"
 
 /* An answer below the sum does not include our addition: the driver counts otherwise, or
- * it has been restored already, behind another library's hook. */
+ * it has been restored already, behind another library's hook. Through PTX a kernel may also come
+ * to need less: the addition wraps around then. */
 static void subtract(int *value, uint32_t original, uint32_t added)
 {
-    if (*value >= (int64_t)original + added)
+    if ((int32_t)added < 0 ? (uint32_t)*value == original + added
+                           : *value >= (int64_t)original + added)
         *value -= (int)added;
 }
 
@@ -25,13 +27,13 @@ static void restore(int *value, unsigned attribute, const struct kernel_origin *
         subtract(value, kernel->registers, kernel->added_registers);
 }
 
-static bool runs_spliced_code(const cu_device *device)
+static bool runs_spliced_code(const struct loaded_module *module, const cu_device *device)
 {
     cu_device current;
 
     if (!device && agent.driver->context_get_device(&current))
         return true;
-    return device_runs_splices(device ? *device : current);
+    return device_arch(device ? *device : current) == module->arch;
 }
 
 cu_result attribute_restore(cu_result result, int *value, unsigned attribute, void *handle,
@@ -45,7 +47,7 @@ cu_result attribute_restore(cu_result result, int *value, unsigned attribute, vo
         return result;
     pthread_mutex_lock(&agent.lock);
     if (modules_identify(handle, &origin) && origin.kernel && !origin.module->reason &&
-        (origin.module->owner || runs_spliced_code(device)))
+        (origin.module->owner || runs_spliced_code(origin.module, device)))
         restore(value, attribute, &origin);
     pthread_mutex_unlock(&agent.lock);
     agent_leave(&visit);

@@ -159,6 +159,9 @@ static void bind_in(const struct kernel_origin *origin, const struct context_nam
     const char *reason = device_obstacle(name->device);
     struct error error;
 
+    if (!reason && module && !module->reason && !module->serves_all &&
+        module->arch != device_arch(name->device))
+        reason = "the GPUs differ, and its library was probed for another of them";
     if (reason)
         list_unprobed(origin, reason);
     else if (!module)

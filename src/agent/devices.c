@@ -2,7 +2,6 @@
 
 #include "agent/agent.h"
 #include "driver/clock.h"
-#include "splice/image.h"
 #include "trace/canary.h"
 
 struct device {
@@ -42,11 +41,8 @@ static void describe(struct device *device, int ordinal)
     if (driver_describe_device(agent.driver, ordinal, &device->facts, &device->obstacle))
         return;
     agent_log("GPU %d: %s, sm_%u, CUDA %u", ordinal, facts->name, facts->arch, facts->cuda_version);
-    if (facts->arch == IMAGE_ARCH)
+    if (!backend_check(agent.trace.plan.backend, facts->arch, &device->obstacle))
         find_verdict(device);
-    else
-        error_format(&device->obstacle, "it ran on an sm_%u GPU, and warpbee splices sm_%d only",
-                     facts->arch, IMAGE_ARCH);
 }
 
 static int count_devices(void)
@@ -70,11 +66,11 @@ static struct device *find_device(cu_device handle)
     return NULL;
 }
 
-bool device_runs_splices(cu_device device)
+unsigned device_arch(cu_device device)
 {
     const struct device *found = find_device(device);
 
-    return found && found->facts.arch == IMAGE_ARCH;
+    return found ? found->facts.arch : 0;
 }
 
 const char *device_obstacle(cu_device device)
@@ -94,9 +90,15 @@ static void run_canary(struct device *device)
 {
     struct error failure = {""};
     uint64_t start = clock_now_ns();
+    enum backend backend = backend_for(agent.trace.plan.backend, device->facts.arch);
+    struct gpu_kinds kinds = {0};
 
+    devices_add_kinds(&kinds);
     pthread_mutex_unlock(&agent.lock);
-    int status = canary_run(agent.driver, &failure);
+    int status = canary_run(agent.driver, backend, &failure);
+    /* Among different GPUs, a library may bring either back end's code. */
+    if (!status && backend == BACKEND_SASS && kinds.count > 1)
+        status = canary_run(agent.driver, BACKEND_PTX, &failure);
     pthread_mutex_lock(&agent.lock);
     agent_log("canary on GPU %d: %s (%.1f ms)", device->facts.device,
               status ? failure.text : "passed", clock_ms_since(start));
@@ -125,26 +127,31 @@ bool device_has_passed(cu_device device)
     return found && found->passed;
 }
 
-enum device_mix devices_mix(void)
+void devices_add_kinds(struct gpu_kinds *kinds)
 {
-    int usable = 0;
+    for (int i = 0; i < count_devices(); i++) {
+        const struct device_facts *facts = &devices[i].facts;
+        size_t at = 0;
 
-    for (int i = 0; i < count_devices(); i++)
-        usable += !device_obstacle(devices[i].facts.device);
-    if (!usable)
-        return DEVICES_NONE;
-    return all_described && usable == device_count ? DEVICES_ALL : DEVICES_SOME;
+        while (at < kinds->count && kinds->archs[at] != facts->arch)
+            at++;
+        if (device_obstacle(facts->device))
+            kinds->has_others = true;
+        else if (at == kinds->count)
+            kinds->archs[kinds->count++] = facts->arch;
+    }
+    kinds->has_others |= !all_described;
 }
 
 /* The lock keeps the application from releasing the context between the two calls. */
-bool devices_borrow_context(cu_device *device, cu_context *context)
+bool devices_borrow_context(unsigned arch, cu_device *device, cu_context *context)
 {
     for (int i = 0; i < count_devices(); i++) {
         unsigned flags;
         int active = 0;
 
         *device = devices[i].facts.device;
-        if (!device_obstacle(*device) &&
+        if (devices[i].facts.arch == arch && !device_obstacle(*device) &&
             !agent.driver->primary_get_state(*device, &flags, &active) && active &&
             !agent.driver->primary_retain(context, *device))
             return true;

@@ -7,8 +7,8 @@
 
 enum { MAX_DEVICES = 64 };
 
-/* Whether a rewritten library gives this GPU our code, bound or not. */
-bool device_runs_splices(cu_device device);
+/* 90 for sm_90; 0 if unknown. */
+unsigned device_arch(cu_device device);
 
 /* Why nothing is probed on this GPU, or NULL. The text lasts. */
 const char *device_obstacle(cu_device device);
@@ -19,13 +19,14 @@ const char *device_test(cu_device device);
 
 bool device_has_passed(cu_device device);
 
-enum device_mix {
-    DEVICES_NONE, /* no GPU can be probed */
-    DEVICES_SOME, /* the others need their own code */
-    DEVICES_ALL,
+struct gpu_kinds {
+    unsigned archs[MAX_DEVICES]; /* of the GPUs that can be probed, each once */
+    size_t count;
+    bool has_others; /* which need their own code */
 };
 
-enum device_mix devices_mix(void);
+/* Adds the machine's to those that are listed. */
+void devices_add_kinds(struct gpu_kinds *kinds);
 
-/* Retains the primary context of a GPU that can be probed, if the application has opened one. */
-bool devices_borrow_context(cu_device *device, cu_context *context);
+/* Retains the primary context of such a GPU, if the application has opened one. */
+bool devices_borrow_context(unsigned arch, cu_device *device, cu_context *context);

@@ -130,14 +130,17 @@ static int check_devices(struct attempt *attempt)
     struct rewrite *rewrite = &attempt->rewrite;
 
     pthread_mutex_lock(&agent.lock);
-    enum device_mix mix = devices_mix();
     if (context->handle)
         context_check(context);
-    rewrite->in_context = context->handle && !device_obstacle(context->device);
+    if (context->handle && !device_obstacle(context->device))
+        rewrite->current_arch = device_arch(context->device);
+    rewrite->gpus =
+        (struct gpu_kinds){{rewrite->current_arch}, .count = rewrite->current_arch != 0};
+    if (is_library(attempt->load))
+        devices_add_kinds(&rewrite->gpus);
     pthread_mutex_unlock(&agent.lock);
 
-    rewrite->portable = is_library(attempt->load) && mix == DEVICES_SOME;
-    if (is_library(attempt->load) ? mix == DEVICES_NONE : !rewrite->in_context)
+    if (!rewrite->gpus.count)
         return error_set(&attempt->reason, ENOTSUP, "it was not loaded for a GPU that is probed");
     return 0;
 }

@@ -16,6 +16,8 @@ struct loaded_module {
     cu_context owner;           /* NULL for a library, which is in every context */
     struct spliced_image image; /* without the cubin; the kernels may be unknown */
     const char *reason;         /* why it runs as it came, or NULL; in the image's arena */
+    unsigned arch;              /* of the GPUs that it was compiled or spliced for */
+    bool serves_all;            /* other GPUs get the probes too */
     VEC(struct binding) bindings;
 };
 

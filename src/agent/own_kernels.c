@@ -52,7 +52,8 @@ static void load_others(const struct context_name *name)
     pthread_mutex_unlock(&agent.lock);
     if (clocks_are_wanted())
         clock_kernel_load(agent.driver, &kernels.clock, &kernels.clock_obstacle);
-    if (service_load(&kernels.service, agent.driver, agent.trace.plan.maps))
+    if (service_load(&kernels.service, agent.driver, agent.trace.plan.maps,
+                     agent.trace.plan.backend))
         agent_log("the host cannot write hash maps: %s", kernels.service.obstacle.text);
     pthread_mutex_lock(&agent.lock);
 

@@ -1,15 +1,19 @@
 /* From the image that the application gives to the one that the driver gets. */
 #pragma once
 
+#include "agent/devices.h"
 #include "agent/modules.h"
 #include "splice/image.h"
 
 struct rewrite {
     struct image image;
     const struct jit_options *jit;
-    bool in_context; /* the current context is on a GPU that can be probed */
-    bool portable;   /* the result must also serve GPUs that cannot */
+    struct gpu_kinds gpus; /* that may run it; at least one */
+    unsigned current_arch; /* of the current context's GPU, if that can be probed; else 0 */
 
+    unsigned arch;       /* what it is compiled for */
+    bool in_context;     /* the current context is on such a GPU */
+    bool portable;       /* the result must also serve others */
     const char *path;    /* how the code was got, for the log */
     struct bytes probed; /* the result */
 };

@@ -5,7 +5,6 @@
 #include "cli/install.h"
 #include "loader/clang.h"
 #include "report/escape.h"
-#include "splice/image.h"
 #include "trace/canary.h"
 
 static bool print_check(const char *subject, bool good, const char *detail)
@@ -43,55 +42,76 @@ static bool check_clang(void)
     return print_check("clang", !status, status ? error.text : "compiles .bpf.c probes");
 }
 
-static int test_splice(const struct driver *driver, const struct device_facts *facts,
-                       struct error *error)
+/* Whether the back end's self-test passed. */
+static bool check_backend(const struct driver *driver, const struct device_facts *facts,
+                          enum backend backend)
 {
-    if (facts->arch != IMAGE_ARCH)
-        return error_set(error, ENOTSUP, "only sm_%d (Hopper) is supported", IMAGE_ARCH);
-    int status = driver_enter_device(driver, facts->device, error);
+    struct error error;
+    char subject[16];
+    int status = driver_enter_device(driver, facts->device, &error);
 
-    if (status)
-        return status;
-    status = canary_run(driver, error);
-    driver_leave_device(driver, facts->device);
-    return status;
+    if (!status) {
+        status = canary_run(driver, backend, &error);
+        driver_leave_device(driver, facts->device);
+    }
+    if (!status)
+        error_format(&error, "the splice self-test passed%s",
+                     facts->arch == SASS_ARCH
+                         ? ""
+                         : "; warpbee's own tests have run on sm_90 hardware only");
+    snprintf(subject, sizeof subject, "  %s", backend_name(backend));
+    return print_check(subject, !status, error.text);
 }
 
-static bool check_gpu(const struct driver *driver, int ordinal)
+/* What works here. */
+struct usable {
+    bool by_default, backends[BACKEND_PTX + 1];
+};
+
+static void check_gpu(const struct driver *driver, int ordinal, struct usable *usable)
 {
     struct device_facts facts;
     struct error error;
     char subject[16], detail[1024];
 
     snprintf(subject, sizeof subject, "GPU %d", ordinal);
-    if (driver_describe_device(driver, ordinal, &facts, &error))
-        return print_check(subject, false, error.text);
-    bool passed = !test_splice(driver, &facts, &error);
+    if (driver_describe_device(driver, ordinal, &facts, &error)) {
+        print_check(subject, false, error.text);
+        return;
+    }
+    enum backend chosen = backend_for(BACKEND_BY_GPU, facts.arch);
+    bool served = !backend_check(chosen, facts.arch, &error);
 
+    if (served)
+        error_format(&error, "probed with --backend %s by default", backend_name(chosen));
     snprintf(detail, sizeof detail, "%s, sm_%u, %u SMs, %zu MiB: %s", facts.name, facts.arch,
-             facts.sm_count, facts.memory_bytes >> 20,
-             passed ? "the splice self-test passed" : error.text);
-    return print_check(subject, passed, detail);
+             facts.sm_count, facts.memory_bytes >> 20, error.text);
+    print_check(subject, served, detail);
+    for (enum backend backend = chosen; served && backend <= BACKEND_PTX; backend++) {
+        bool passed = check_backend(driver, &facts, backend);
+
+        usable->backends[backend] |= passed;
+        usable->by_default |= passed && backend == chosen;
+    }
 }
 
-/* Whether some GPU can be probed. */
-static bool check_driver(void)
+static void check_driver(struct usable *usable)
 {
     struct driver driver;
     struct error error;
     int version = 0, count = 0;
-    bool usable = false;
     char detail[32];
 
     if (driver_open(&driver, &error) ||
         driver_check(&driver, driver.get_version(&version), "get the driver's version", &error) ||
-        driver_check(&driver, driver.device_get_count(&count), "count the GPUs", &error))
-        return print_check("driver", false, error.text);
+        driver_check(&driver, driver.device_get_count(&count), "count the GPUs", &error)) {
+        print_check("driver", false, error.text);
+        return;
+    }
     snprintf(detail, sizeof detail, "CUDA %d.%d", version / 1000, version % 1000 / 10);
     print_check("driver", true, detail);
     for (int i = 0; i < count; i++)
-        usable |= check_gpu(&driver, i);
-    return usable;
+        check_gpu(&driver, i, usable);
 }
 
 static int doctor_main(int argc, char **argv)
@@ -102,10 +122,17 @@ static int doctor_main(int argc, char **argv)
 
     check_file("tools", INSTALL_TOOLS "/count.bpf.o");
     bool has_clang = check_clang();
-    bool has_gpu = check_driver();
+    struct usable usable = {0};
 
-    printf("\nUsable here: %s%sverify, list, splice, exec --backend interp or ir%s.\n",
-           has_gpu && has_agent ? "run, " : "", has_gpu ? "exec --backend sass, " : "",
+    check_driver(&usable);
+    bool has_gpu = usable.by_default;
+
+    puts("\nBoth back ends have run on sm_90 hardware. PTX for sm_75, sm_80, sm_86, sm_89, sm_100\n"
+         "and sm_120 has only been assembled.");
+    printf("Usable here: %s%s%sverify, list, splice, exec --backend interp or ir%s.\n",
+           has_gpu && has_agent ? "run, " : "",
+           usable.backends[BACKEND_SASS] ? "exec --backend sass, " : "",
+           usable.backends[BACKEND_PTX] ? "exec --backend ptx, " : "",
            has_clang ? "" : "; probes must be .bpf.o files or ready tools");
     return has_gpu && has_agent ? STATUS_OK : STATUS_FAILED;
 }
@@ -115,7 +142,8 @@ const struct command command_doctor = {
     .summary = "Check the driver, the GPUs and warpbee's own files",
     .help = "usage: warpbee doctor\n\n"
             "Checks warpbee's files, clang, the driver and each GPU, where it splices a probe\n"
-            "into a small kernel and tests the result. Then says which commands are usable.\n\n"
+            "into a small kernel with each back end and tests the result. Then says which\n"
+            "commands are usable.\n\n"
             "Exits with 0 if warpbee run can probe a GPU here, else 1.\n",
     .run = doctor_main,
 };

@@ -51,8 +51,6 @@ static bool parse_backend(const char *name, struct exec_request *request)
 {
     struct error error;
 
-    if (!strcmp(name, "ptx"))
-        return fail(false, "the ptx back end is not supported yet; use interp, ir or sass");
     request->has_backend = true;
     return !exec_backend_parse(name, &request->backend, &error) || fail(false, "%s", error.text);
 }
@@ -139,12 +137,14 @@ static int open_executor(const struct exec_request *request, struct executor **o
 {
     if (request->has_backend)
         return executor_new(request->backend, out, error);
-    int status = executor_new(EXEC_SASS, out, error);
+    for (enum exec_backend backend = EXEC_SASS; backend <= EXEC_PTX; backend++) {
+        int status = executor_new(backend, out, error);
 
-    if (!status)
-        say("running on the GPU (--backend sass)");
-    if (status != -ENODEV)
-        return status;
+        if (!status)
+            say("running on the GPU (--backend %s)", backend == EXEC_SASS ? "sass" : "ptx");
+        if (status != -ENODEV)
+            return status;
+    }
     say("%s; running on the interpreter (--backend interp)", error->text);
     return executor_new(EXEC_INTERP, out, error);
 }
@@ -260,15 +260,16 @@ static int exec_main(int argc, char **argv)
 const struct command command_exec = {
     .name = "exec",
     .summary = "Run probes as kernels of their own, on the GPU or an interpreter",
-    .help = "usage: warpbee exec PROBE... [--grid X[,Y[,Z]]] [--block X[,Y[,Z]]] [OPTION...]\n\n"
-            "Runs each probe once in every thread of a launch, and prints the maps on stdout.\n\n"
-            "  --grid, --block    the launch's size; each is 1 unless given\n"
-            "  --backend NAME     interp (bytecode), ir (compiled, on the CPU) or sass (the GPU);\n"
-            "                     sass if there is a usable GPU, else interp\n"
-            "  --arg INT[:BYTES]  the next kernel argument, of 8 bytes unless given\n"
-            "  --json             print JSON\n"
-            "  --dump             print each pass over the intermediate form on "
-            "stderr\n" VERIFY_OPTIONS_HELP
-            "Exits with 0, 1 if a probe is rejected or cannot run, 2 on bad input.\n",
+    .help =
+        "usage: warpbee exec PROBE... [--grid X[,Y[,Z]]] [--block X[,Y[,Z]]] [OPTION...]\n\n"
+        "Runs each probe once in every thread of a launch, and prints the maps on stdout.\n\n"
+        "  --grid, --block    the launch's size; each is 1 unless given\n"
+        "  --backend NAME     interp (bytecode), ir (compiled, on the CPU), or on the GPU sass\n"
+        "                     or ptx; by default the first usable of sass, ptx and interp\n"
+        "  --arg INT[:BYTES]  the next kernel argument, of 8 bytes unless given\n"
+        "  --json             print JSON\n"
+        "  --dump             print each pass over the intermediate form on "
+        "stderr\n" VERIFY_OPTIONS_HELP
+        "Exits with 0, 1 if a probe is rejected or cannot run, 2 on bad input.\n",
     .run = exec_main,
 };

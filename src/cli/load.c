@@ -8,7 +8,7 @@
 
 static int load_main(int argc, char **argv)
 {
-    static const struct option options[] = {VERIFY_OPTIONS, {0}};
+    static const struct option options[] = {BACKEND_OPTION, VERIFY_OPTIONS, {0}};
     struct probe_request request = {0};
     struct error error;
 
@@ -41,7 +41,7 @@ const struct command command_load = {
     .help = "usage: warpbee load [OPTION...] LOADER [ARGUMENT...]\n\n"
             "Runs LOADER, a libbpf program, and answers its calls in place of the Linux kernel.\n"
             "Its probes run in the commands that warpbee start runs. --destructive is "
-            "implied.\n\n" VERIFY_OPTIONS_HELP
+            "implied.\n\n" BACKEND_OPTION_HELP VERIFY_OPTIONS_HELP
             "Exits as LOADER does, or with 125 if warpbee failed, 126 if LOADER cannot be run\n"
             "and 127 if it is not found.\n",
     .run = load_main,

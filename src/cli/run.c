@@ -40,6 +40,7 @@ static bool parse_options(int argc, char **argv, struct run *run)
         {"events", required_argument, NULL, EVENTS},
         {"leave", required_argument, NULL, LEAVE},
         {"kernel", required_argument, NULL, 'k'},
+        BACKEND_OPTION,
         VERIFY_OPTIONS,
         {0},
     };
@@ -227,7 +228,7 @@ const struct command command_run = {
             "  --json FILE        write the values to FILE as JSON; - is stdout\n"
             "  --events FILE      write each event and printed line to FILE, as a line of JSON\n"
             "  --leave RING       leave this ring's events for another process to "
-            "read\n" VERIFY_OPTIONS_HELP
+            "read\n" BACKEND_OPTION_HELP VERIFY_OPTIONS_HELP
             "Exits with the command's status, 128 + N if signal N ended it, 125 if warpbee\n"
             "failed, 126 if the command cannot be run and 127 if it is not found.\n",
     .run = run_main,

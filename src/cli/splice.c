@@ -5,7 +5,9 @@
 #include "report/escape.h"
 #include "report/traced.h"
 #include "sass/compile.h"
-#include "splice/image.h"
+#include "splice/ptx_source.h"
+#include "splice/ptx_splice.h"
+#include "splice/scan.h"
 
 struct splice_job {
     struct probe_request request;
@@ -13,7 +15,9 @@ struct splice_job {
     struct output output;
     struct input input;
     struct image image;
+    unsigned arch;
     struct image_code code;
+    struct ptx_source source; /* empty unless the probes go into PTX */
     struct attached_probes probes;
     struct splicer *splicer;
     struct spliced_image spliced;
@@ -22,11 +26,13 @@ struct splice_job {
 
 static bool parse_options(int argc, char **argv, struct splice_job *job)
 {
-    enum { DUMP = OPTION_FIRST };
+    enum { DUMP = OPTION_FIRST, ARCH };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"kernel", required_argument, NULL, 'k'},
         {"dump", no_argument, NULL, DUMP},
+        {"arch", required_argument, NULL, ARCH},
+        BACKEND_OPTION,
         VERIFY_OPTIONS,
         {0},
     };
@@ -36,7 +42,9 @@ static bool parse_options(int argc, char **argv, struct splice_job *job)
             job->output_path = optarg;
         else if (option == DUMP)
             job->request.ir.dump = stderr;
-        else if (!probe_request_apply_option(&job->request, option))
+        else if (option == ARCH && !(job->arch = scan_parse_arch(optarg)))
+            return fail(false, "--arch takes a name such as sm_90, not '%s'", optarg);
+        else if (option != ARCH && !probe_request_apply_option(&job->request, option))
             return false;
     }
     if (argc - optind < 2 || !job->output_path)
@@ -47,18 +55,23 @@ static bool parse_options(int argc, char **argv, struct splice_job *job)
     return true;
 }
 
-static int select_cubin(struct splice_job *job)
+static int select_code(struct splice_job *job)
 {
     int status = image_open(job->input.bytes.data, job->input.bytes.size, &job->image, &job->error);
 
     if (!status && job->image.kind == IMAGE_OTHER)
-        return error_set(&job->error, EINVAL, "not a cubin or fat binary");
+        return error_set(&job->error, EINVAL, "not a cubin, a fat binary or PTX");
+    if (!status)
+        status = backend_check(job->request.backend, job->arch, &job->error);
+    if (!status && backend_for(job->request.backend, job->arch) == BACKEND_PTX)
+        return ptx_source_select(&job->image, job->arch, false, &job->source, &job->error);
     if (!status)
         status = image_select(&job->image, &job->code, &job->error);
     if (!status && job->code.kind != CODE_CUBIN)
-        return error_set(&job->error, ENOTSUP,
-                         "it has no finished sm_90 machine code; compile and link it with "
-                         "-arch=sm_90, or let warpbee run have the driver do that");
+        return error_set(
+            &job->error, ENOTSUP,
+            "it has no finished sm_90 machine code; compile and link it with "
+            "-arch=sm_90, use --backend ptx, or let warpbee run have the driver do that");
     return status;
 }
 
@@ -101,7 +114,9 @@ static void print_outcome(const struct splice_job *job, FILE *out)
         fputs(kernel->probed ? "probed " : "skipped ", out);
         escape_text(out, kernel->name);
         fputs(": ", out);
-        if (kernel->probed)
+        if (kernel->probed && job->source.text.data)
+            fputs("through PTX", out);
+        else if (kernel->probed)
             fprintf(out, "%u registers, %u added", kernel->registers, kernel->added_registers);
         else
             escape_text(out, kernel->reason);
@@ -120,12 +135,29 @@ static int write_image(struct splice_job *job)
 {
     const struct bytes *cubin = &job->spliced.cubin;
     struct bytes image = {0};
-    int status = image_replace(&job->image, cubin->data, cubin->size, &image, &job->error);
+    int status = job->source.text.data
+                     ? output_write(&job->output, cubin->data, cubin->size - 1, &job->error)
+                     : image_replace(&job->image, cubin->data, cubin->size, &image, &job->error);
 
-    if (!status)
+    if (!status && image.data)
         status = output_write(&job->output, image.data, image.size, &job->error);
     free(image.data);
     return status ? fail(STATUS_BAD_INPUT, "%s", job->error.text) : STATUS_OK;
+}
+
+static int rewrite(struct splice_job *job)
+{
+    const struct ptx_source *source = &job->source;
+    struct cubin compiled;
+
+    if (!source->text.data)
+        return splicer_rewrite(job->splicer, job->code.data, job->code.size, &job->spliced,
+                               &job->error);
+    bool known =
+        source->cubin.data && !cubin_open(source->cubin.data, source->cubin.size, &compiled, NULL);
+
+    return splicer_rewrite_ptx(job->splicer, (const char *)source->text.data, source->text.size,
+                               known ? &compiled : NULL, &job->spliced, &job->error);
 }
 
 static int splice_file(struct splice_job *job)
@@ -135,7 +167,7 @@ static int splice_file(struct splice_job *job)
     if (output_open(job->output_path, &job->output, error) ||
         input_open(job->image_path, &job->input, error))
         return fail(STATUS_BAD_INPUT, "%s", error->text);
-    if (select_cubin(job))
+    if (select_code(job))
         return fail(STATUS_BAD_INPUT, "%s: %s", job->image_path, error->text);
     int status = probes_attach(&job->request, &job->probes);
 
@@ -145,11 +177,11 @@ static int splice_file(struct splice_job *job)
 
     for (size_t i = 0; i < plan->host_probe_count; i++)
         say("%s runs on the host, and is left out", plan->host_probes[i].name);
-    if (job->request.ir.dump)
+    if (job->request.ir.dump && !job->source.text.data)
         dump_machine_code(plan, job->request.ir.dump);
     if (splicer_new(plan->probes, plan->probe_count, plan->only, &job->splicer, error))
         return fail(STATUS_FAILED, "%s", error->text);
-    if (splicer_rewrite(job->splicer, job->code.data, job->code.size, &job->spliced, error))
+    if (rewrite(job))
         return fail(STATUS_BAD_INPUT, "%s: %s", job->image_path, error->text);
     /* An image that goes to a stream may be going to stdout. */
     print_outcome(job, job->output.stream < 0 ? stdout : stderr);
@@ -160,7 +192,7 @@ static int splice_file(struct splice_job *job)
 
 static int splice_main(int argc, char **argv)
 {
-    struct splice_job job = {.output.stream = -1};
+    struct splice_job job = {.output.stream = -1, .arch = SASS_ARCH};
     int status = parse_options(argc, argv, &job) ? splice_file(&job) : STATUS_BAD_INPUT;
 
     spliced_image_free(&job.spliced);
@@ -168,6 +200,7 @@ static int splice_main(int argc, char **argv)
         splicer_free(job.splicer);
     probe_set_free(&job.probes.set);
     image_code_free(&job.code);
+    ptx_source_free(&job.source);
     input_close(&job.input);
     output_close(&job.output);
     free(job.request.only);
@@ -176,12 +209,14 @@ static int splice_main(int argc, char **argv)
 
 const struct command command_splice = {
     .name = "splice",
-    .summary = "Put probes into a cubin or fat binary, without a GPU",
+    .summary = "Put probes into a cubin, a fat binary or PTX, without a GPU",
     .help = "usage: warpbee splice PROBE... IMAGE -o OUT [-k GLOB] [OPTION...]\n\n"
             "Writes IMAGE, a cubin or fat binary with sm_90 code, with the probes in its kernels,\n"
-            "and prints which kernels were probed and why others were not.\n\n"
+            "and prints which kernels were probed and why others were not. With the ptx back\n"
+            "end, it writes the PTX that IMAGE is or carries.\n\n"
             "  -o, --output OUT   where to write\n"
             "  -k, --kernel GLOB  probe only kernels whose name matches; may be repeated\n"
+            "  --arch ARCH        the GPU that it is for; by default sm_90\n" BACKEND_OPTION_HELP
             "  --dump             print each compiler pass on stderr\n" VERIFY_OPTIONS_HELP
             "Exits with 0, 1 if a probe is rejected or no kernel was probed, 2 on bad input.\n",
     .run = splice_main,

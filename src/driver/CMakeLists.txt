@@ -1,1 +1,1 @@
-warpbee_module(driver wb_base ${CMAKE_DL_LIBS})
+warpbee_module(driver wb_abi wb_base wb_splice ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include "driver/ptx_compiler.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define COMPILER_LIBRARY "libnvidia-ptxjitcompiler.so.1"
@@ -13,11 +14,9 @@ struct compiler {
     int (*destroy)(void **job);
 };
 
-static int compile(const struct compiler *compiler, void *job, struct bytes *cubin,
-                   struct error *error)
+static int compile(const struct compiler *compiler, void *job, const char *option,
+                   struct bytes *cubin, struct error *error)
 {
-    /* This target also takes PTX for plain sm_90 and for older GPUs. */
-    static const char *const option = "--gpu-name=sm_90a";
     size_t size = 0;
     int result = compiler->compile(job, 1, &option);
 
@@ -31,12 +30,15 @@ static int compile(const struct compiler *compiler, void *job, struct bytes *cub
     return error_no_memory(error);
 }
 
-int ptx_compile_for_hopper(const char *ptx, size_t length, struct bytes *cubin, struct error *error)
+int ptx_compile(unsigned arch, char variant, const char *ptx, size_t length, struct bytes *cubin,
+                struct error *error)
 {
     /* Never closed: the driver loads it for good, too. */
     void *library = dlopen(COMPILER_LIBRARY, RTLD_NOW | RTLD_LOCAL), *job = NULL;
     struct compiler compiler = {0};
+    char option[32];
 
+    snprintf(option, sizeof option, "--gpu-name=sm_%u%.1s", arch, &variant);
     if (library)
         compiler = (struct compiler){
             dlsym(library, "nvPTXCompilerCreate"),
@@ -53,7 +55,7 @@ int ptx_compile_for_hopper(const char *ptx, size_t length, struct bytes *cubin, 
     if (compiler.create(&job, length, ptx))
         return error_no_memory(error);
 
-    int status = compile(&compiler, job, cubin, error);
+    int status = compile(&compiler, job, option, cubin, error);
     compiler.destroy(&job);
     return status;
 }

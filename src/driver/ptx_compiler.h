@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 
-/* Compiles a whole program for Hopper. Fails with -ENOENT if the library cannot be used. */
-int ptx_compile_for_hopper(const char *ptx, size_t length, struct bytes *cubin,
-                           struct error *error);
+/* Compiles a whole program for sm_ARCH, with the variant ('a', 'f' or 0) that its .target has.
+ * Fails with -ENOENT if the library cannot be used. */
+int ptx_compile(unsigned arch, char variant, const char *ptx, size_t length, struct bytes *cubin,
+                struct error *error);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
+#include "driver/probed.h"
 
 static int check_args(const struct launch *launch, struct error *error)
 {
@@ -30,7 +31,7 @@ int carrier_write_ptx(const struct launch *launch, char **out, struct error *err
     FILE *text = open_memstream(out, &size);
     if (!text)
         return error_no_memory(error);
-    fputs(".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry " CARRIER_NAME "(", text);
+    fputs(OWN_PTX_HEADER ".visible .entry " CARRIER_NAME "(", text);
     for (uint32_t i = 0; i < launch->arg_count; i++) {
         /* The largest alignment that the offset allows gives the offset again. */
         uint32_t bits = launch->args[i].offset | 8;

@@ -20,7 +20,9 @@ int executor_new(enum exec_backend backend, struct executor **out, struct error 
     if (!executor)
         return error_no_memory(error);
     executor->backend = backend;
-    int status = backend == EXEC_SASS ? gpu_open(&executor->gpu, error) : 0;
+    int status = backend >= EXEC_SASS ? gpu_open(backend == EXEC_SASS ? BACKEND_SASS : BACKEND_PTX,
+                                                 &executor->gpu, error)
+                                      : 0;
     if (status)
         free(executor);
     else
@@ -44,7 +46,7 @@ int executor_run(struct executor *executor, const struct exec_job *job, uint8_t 
         return status;
     if (executor->backend != EXEC_INTERP && !job->program)
         return error_set(error, EINVAL, "this back end needs a compiled probe");
-    if (executor->backend == EXEC_SASS)
+    if (executor->gpu)
         return gpu_run(executor->gpu, job, values, error);
     if (grid_warp_count(&job->launch) > CPU_MAX_WARPS)
         return error_set(error, E2BIG,
@@ -69,7 +71,7 @@ struct exec_runner executor_runner(struct executor *executor)
 int exec_backend_parse(const char *name, enum exec_backend *out, struct error *error)
 {
     static const char *const names[] = {
-        [EXEC_INTERP] = "interp", [EXEC_IR] = "ir", [EXEC_SASS] = "sass"};
+        [EXEC_INTERP] = "interp", [EXEC_IR] = "ir", [EXEC_SASS] = "sass", [EXEC_PTX] = "ptx"};
 
     for (unsigned i = 0; i < ARRAY_COUNT(names); i++) {
         if (!strcmp(name, names[i])) {
@@ -77,5 +79,6 @@ int exec_backend_parse(const char *name, enum exec_backend *out, struct error *e
             return 0;
         }
     }
-    return error_set(error, EINVAL, "unknown back end '%.40s': choose interp, ir or sass", name);
+    return error_set(error, EINVAL, "unknown back end '%.40s': choose interp, ir, sass or ptx",
+                     name);
 }

@@ -11,6 +11,7 @@ enum exec_backend {
     EXEC_INTERP, /* the bytecode, thread by thread, on the reference interpreter */
     EXEC_IR,     /* the intermediate form, warp by warp, on the CPU */
     EXEC_SASS,   /* machine code, spliced into an empty kernel on the GPU */
+    EXEC_PTX,    /* PTX, spliced into an empty kernel, which the driver compiles */
 };
 
 /* Gets the records of the rings once a launch is over; each launch begins with empty rings.
@@ -31,7 +32,8 @@ struct exec_job {
 
 struct executor;
 
-/* EXEC_SASS opens a context; it fails with -ENODEV and the cause if there is no usable GPU. */
+/* The GPU's back ends open a context, or fail with -ENODEV and the cause if there is no usable GPU.
+ */
 int executor_new(enum exec_backend backend, struct executor **out, struct error *error);
 void executor_free(struct executor *executor);
 
@@ -47,5 +49,5 @@ struct exec_runner {
 
 struct exec_runner executor_runner(struct executor *executor);
 
-/* Reads "interp", "ir" or "sass". */
+/* Reads "interp", "ir", "sass" or "ptx". */
 int exec_backend_parse(const char *name, enum exec_backend *out, struct error *error);

@@ -3,11 +3,9 @@
 #include <string.h>
 
 #include "base/vec.h"
-#include "driver/driver.h"
+#include "driver/probed.h"
 #include "exec/carrier.h"
 #include "exec/gpu_maps.h"
-#include "splice/image.h"
-#include "splice/splice.h"
 
 struct carrier {
     char *ptx;
@@ -17,6 +15,7 @@ struct carrier {
 struct gpu {
     struct driver driver;
     cu_device device;
+    enum backend backend;
     VEC(struct carrier) carriers;
     bool lost; /* a kernel faulted or still runs: driver calls would fail or wait for ever */
 };
@@ -31,23 +30,25 @@ static int choose_device(struct gpu *gpu, struct error *error)
     for (int ordinal = 0; ordinal < count; ordinal++) {
         if (driver_describe_device(&gpu->driver, ordinal, &facts, error))
             return -ENODEV;
-        if (facts.arch == IMAGE_ARCH) {
+        if (!backend_check(gpu->backend, facts.arch, NULL)) {
             gpu->device = facts.device;
             return 0;
         }
     }
     if (!count)
         return error_set(error, ENODEV, "no GPU: the driver lists none");
-    return error_set(error, ENODEV, "no GPU that runs sm_%d code: %s is sm_%u", IMAGE_ARCH,
-                     facts.name, facts.arch);
+    return error_set(error, ENODEV, "no GPU that runs sm_%d code%s: %s is sm_%u",
+                     gpu->backend == BACKEND_SASS ? SASS_ARCH : PTX_OLDEST_ARCH,
+                     gpu->backend == BACKEND_SASS ? "" : " or newer", facts.name, facts.arch);
 }
 
-int gpu_open(struct gpu **out, struct error *error)
+int gpu_open(enum backend backend, struct gpu **out, struct error *error)
 {
     struct gpu *gpu = calloc(1, sizeof *gpu);
 
     if (!gpu)
         return error_no_memory(error);
+    gpu->backend = backend;
     if (driver_open(&gpu->driver, error) || choose_device(gpu, error) ||
         driver_enter_device(&gpu->driver, gpu->device, error)) {
         free(gpu);
@@ -75,8 +76,8 @@ void gpu_close(struct gpu *gpu)
     free(gpu);
 }
 
-/* The cubin stays the GPU's. */
-static int find_carrier(struct gpu *gpu, const struct launch *launch, struct bytes *cubin,
+/* It stays the GPU's. */
+static int find_carrier(struct gpu *gpu, const struct launch *launch, struct carrier **out,
                         struct error *error)
 {
     struct carrier fresh = {0};
@@ -86,40 +87,27 @@ static int find_carrier(struct gpu *gpu, const struct launch *launch, struct byt
         return status;
     vec_for_each (carrier, &gpu->carriers) {
         if (!strcmp(carrier->ptx, fresh.ptx)) {
-            *cubin = carrier->cubin;
+            *out = carrier;
             carrier_free(&fresh);
             return 0;
         }
     }
-    status = driver_compile_ptx(&gpu->driver, fresh.ptx, &fresh.cubin, error);
-    if (!status && !vec_push(&gpu->carriers, fresh))
-        status = error_no_memory(error);
-    if (status)
+    if (!vec_push(&gpu->carriers, fresh)) {
         carrier_free(&fresh);
-    else
-        *cubin = fresh.cubin;
-    return status;
+        return error_no_memory(error);
+    }
+    *out = &gpu->carriers.items[gpu->carriers.count - 1];
+    return 0;
 }
 
-static int splice_carrier(struct bytes carrier, const struct ir_program *program,
-                          struct spliced_image *image, struct error *error)
+static int splice_carrier(struct gpu *gpu, struct carrier *carrier,
+                          const struct ir_program *program, struct spliced_image *image,
+                          struct error *error)
 {
     struct splice_probe probe = {.kind = PROBE_ENTRY, .patterns = "*", .program = *program};
-    struct splicer *splicer;
-    int status = splicer_new(&probe, 1, NULL, &splicer, error);
+    struct probed_request request = {carrier->ptx, &probe, 1, gpu->backend, &carrier->cubin};
 
-    if (status)
-        return status;
-    status = splicer_rewrite(splicer, carrier.data, carrier.size, image, error);
-    if (!status && (image->kernel_count != 1 || !image->kernels[0].probed)) {
-        const char *reason = image->kernel_count ? image->kernels[0].reason : NULL;
-
-        status = error_set(error, ENOTSUP, "cannot put the probe into an empty kernel: %s",
-                           reason ? reason : "the kernel was not found");
-        spliced_image_free(image);
-    }
-    splicer_free(splicer);
-    return status;
+    return driver_build_probed(&gpu->driver, &request, image, error);
 }
 
 static int fill_slots(struct gpu *gpu, cu_module module, cu_address maps, uint32_t id_slot,
@@ -197,18 +185,17 @@ static int run_image(struct gpu *gpu, const struct spliced_image *image, const s
 
 int gpu_run(struct gpu *gpu, const struct exec_job *job, uint8_t *values, struct error *error)
 {
-    struct spliced_image image;
-    struct bytes carrier;
+    struct spliced_image image = {0};
+    struct carrier *carrier;
 
     if (gpu->lost)
         return error_set(error, ENODEV,
                          "the GPU context is lost: an earlier probe faulted or hung");
     int status = find_carrier(gpu, &job->launch, &carrier, error);
     if (!status)
-        status = splice_carrier(carrier, job->program, &image, error);
-    if (status)
-        return status;
-    status = run_image(gpu, &image, job, values, error);
+        status = splice_carrier(gpu, carrier, job->program, &image, error);
+    if (!status)
+        status = run_image(gpu, &image, job, values, error);
     spliced_image_free(&image);
     return status;
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/probed.h"
 #include "ir/hash_service.h"
 #include "memory/link.h"
-#include "splice/splice.h"
 
 enum { NAME_BYTES = 32, PTX_BYTES_A_KERNEL = 96 };
 
@@ -20,7 +20,7 @@ struct recipe {
 /* An empty kernel for each map, and the service as its probe. */
 static int write_recipe(struct recipe *recipe, const struct map_set *maps, struct error *error)
 {
-    char *end = stpcpy(recipe->ptx, ".version 7.8\n.target sm_90\n.address_size 64\n");
+    char *end = stpcpy(recipe->ptx, OWN_PTX_HEADER);
 
     for (uint32_t i = 0; i < maps->count; i++) {
         struct splice_probe *probe = &recipe->probes[recipe->count];
@@ -39,27 +39,6 @@ static int write_recipe(struct recipe *recipe, const struct map_set *maps, struc
     return 0;
 }
 
-static int build(const struct driver *driver, const struct recipe *recipe,
-                 struct spliced_image *image, struct error *error)
-{
-    struct bytes carriers = {0};
-    struct splicer *splicer = NULL;
-    int status = driver_compile_ptx(driver, recipe->ptx, &carriers, error);
-
-    if (!status)
-        status = splicer_new(recipe->probes, recipe->count, NULL, &splicer, error);
-    if (!status) {
-        status = splicer_rewrite(splicer, carriers.data, carriers.size, image, error);
-        splicer_free(splicer);
-    }
-    free(carriers.data);
-    for (size_t i = 0; !status && i < image->kernel_count; i++)
-        if (!image->kernels[i].probed)
-            status = error_set(error, ENOTSUP, "cannot build the kernel that writes hash maps: %s",
-                               image->kernels[i].reason ? image->kernels[i].reason : "no reason");
-    return status;
-}
-
 static cu_result load(struct service *service, const struct driver *driver,
                       const struct recipe *recipe, const void *cubin)
 {
@@ -76,7 +55,8 @@ static cu_result load(struct service *service, const struct driver *driver,
                                               SPLICE_SLOTS_SYMBOL);
 }
 
-int service_load(struct service *service, const struct driver *driver, const struct map_set *maps)
+int service_load(struct service *service, const struct driver *driver, const struct map_set *maps,
+                 enum backend backend)
 {
     struct error *error = &service->obstacle;
     struct recipe *recipe = calloc(1, sizeof *recipe);
@@ -85,8 +65,11 @@ int service_load(struct service *service, const struct driver *driver, const str
     if (!recipe)
         return error_no_memory(error);
     int status = write_recipe(recipe, maps, error);
+    struct probed_request request = {recipe->ptx, recipe->probes, recipe->count,
+                                     .backend = backend};
+
     if (!status && recipe->count)
-        status = build(driver, recipe, &image, error);
+        status = driver_build_probed(driver, &request, &image, error);
     if (!status && recipe->count)
         status = driver_check(driver, load(service, driver, recipe, image.cubin.data),
                               "load the kernel that writes hash maps", error);

@@ -1,6 +1,7 @@
 /* The kernels through which the host changes hash maps on the device: see abi/hash_request.h. */
 #pragma once
 
+#include "abi/backend.h"
 #include "abi/map.h"
 #include "driver/driver.h"
 
@@ -19,7 +20,8 @@ static inline bool map_needs_service(const struct map *map)
 
 /* Builds and loads a kernel for each map that needs one, in the current context. It waits for
  * running kernels and takes the dynamic linker's lock. A failure's text is in the service. */
-int service_load(struct service *service, const struct driver *driver, const struct map_set *maps);
+int service_load(struct service *service, const struct driver *driver, const struct map_set *maps,
+                 enum backend backend);
 
 /* address is the device's for offset 0 of map memory. Waits for no kernel. */
 void service_connect(struct service *service, const struct driver *driver, cu_address address);

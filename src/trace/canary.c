@@ -4,53 +4,51 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "splice/splice.h"
+#include "driver/probed.h"
 
 enum { BLOCKS = 3, BLOCK_THREADS = 78, THREADS = BLOCKS * BLOCK_THREADS, TIMEOUT_MS = 10000 };
 
 /* What has gone wrong in splices before: the last warp is partial, lanes leave at three exits with
  * stores in flight, and a barrier and a shuffle follow a conditional exit. */
-static const char canary_ptx[] = ".version 7.8\n"
-                                 ".target sm_90\n"
-                                 ".address_size 64\n"
-                                 ".visible .entry " CANARY_KERNEL "(.param .u64 results)\n"
-                                 "{\n"
-                                 "  .shared .align 4 .b32 squares[78];\n"
-                                 "  .reg .pred leave;\n"
-                                 "  .reg .b32 thread, block, index, role, base, at, value, other;\n"
-                                 "  .reg .b64 out, offset;\n"
-                                 "  ld.param.u64 out, [results];\n"
-                                 "  cvta.to.global.u64 out, out;\n"
-                                 "  mov.u32 thread, %tid.x;\n"
-                                 "  mov.u32 block, %ctaid.x;\n"
-                                 "  mad.lo.u32 index, block, 78, thread;\n"
-                                 "  mul.wide.u32 offset, index, 8;\n"
-                                 "  add.u64 out, out, offset;\n"
-                                 "  mad.lo.u32 value, index, 7, 1;\n"
-                                 "  and.b32 role, thread, 3;\n"
-                                 "  setp.eq.u32 leave, role, 0;\n"
-                                 "  st.global.u32 [out], value;\n"
-                                 "  @leave ret;\n"
-                                 "  mov.u32 base, squares;\n"
-                                 "  mad.lo.u32 at, thread, 4, base;\n"
-                                 "  mul.lo.u32 value, index, index;\n"
-                                 "  st.shared.u32 [at], value;\n"
-                                 "  bar.sync 0;\n"
-                                 "  sub.u32 other, 78, thread;\n"
-                                 "  or.b32 other, other, 1;\n"
-                                 "  mad.lo.u32 at, other, 4, base;\n"
-                                 "  ld.shared.u32 value, [at];\n"
-                                 "  or.b32 other, thread, 1;\n"
-                                 "  and.b32 other, other, 31;\n"
-                                 "  shfl.sync.idx.b32 other, index, other, 31, 0xffffffff;\n"
-                                 "  add.u32 value, value, other;\n"
-                                 "  st.global.u32 [out+4], value;\n"
-                                 "  setp.eq.u32 leave, role, 2;\n"
-                                 "  @leave ret;\n"
-                                 "  xor.b32 value, value, index;\n"
-                                 "  st.global.u32 [out], value;\n"
-                                 "  ret;\n"
-                                 "}\n";
+static const char canary_ptx[] =
+    OWN_PTX_HEADER ".visible .entry " CANARY_KERNEL "(.param .u64 results)\n"
+                   "{\n"
+                   "  .shared .align 4 .b32 squares[78];\n"
+                   "  .reg .pred leave;\n"
+                   "  .reg .b32 thread, block, index, role, base, at, value, other;\n"
+                   "  .reg .b64 out, offset;\n"
+                   "  ld.param.u64 out, [results];\n"
+                   "  cvta.to.global.u64 out, out;\n"
+                   "  mov.u32 thread, %tid.x;\n"
+                   "  mov.u32 block, %ctaid.x;\n"
+                   "  mad.lo.u32 index, block, 78, thread;\n"
+                   "  mul.wide.u32 offset, index, 8;\n"
+                   "  add.u64 out, out, offset;\n"
+                   "  mad.lo.u32 value, index, 7, 1;\n"
+                   "  and.b32 role, thread, 3;\n"
+                   "  setp.eq.u32 leave, role, 0;\n"
+                   "  st.global.u32 [out], value;\n"
+                   "  @leave ret;\n"
+                   "  mov.u32 base, squares;\n"
+                   "  mad.lo.u32 at, thread, 4, base;\n"
+                   "  mul.lo.u32 value, index, index;\n"
+                   "  st.shared.u32 [at], value;\n"
+                   "  bar.sync 0;\n"
+                   "  sub.u32 other, 78, thread;\n"
+                   "  or.b32 other, other, 1;\n"
+                   "  mad.lo.u32 at, other, 4, base;\n"
+                   "  ld.shared.u32 value, [at];\n"
+                   "  or.b32 other, thread, 1;\n"
+                   "  and.b32 other, other, 31;\n"
+                   "  shfl.sync.idx.b32 other, index, other, 31, 0xffffffff;\n"
+                   "  add.u32 value, value, other;\n"
+                   "  st.global.u32 [out+4], value;\n"
+                   "  setp.eq.u32 leave, role, 2;\n"
+                   "  @leave ret;\n"
+                   "  xor.b32 value, value, index;\n"
+                   "  st.global.u32 [out], value;\n"
+                   "  ret;\n"
+                   "}\n";
 
 /* The kernel's results, behind the probes' map memory. */
 struct canary_memory {
@@ -105,28 +103,14 @@ static void expect(uint32_t id, struct canary_memory *memory)
     memory->sums[PROBE_EXIT] = memory->sums[PROBE_ENTRY];
 }
 
-static int build(struct canary *canary, struct error *error)
+static int build(struct canary *canary, enum backend backend, struct error *error)
 {
     struct ir_insn insns[2][PROBE_INSNS];
     struct splice_probe probes[] = {make_probe(PROBE_ENTRY, insns[0]),
                                     make_probe(PROBE_EXIT, insns[1])};
-    struct bytes cubin = {0};
-    struct splicer *splicer = NULL;
-    int status = driver_compile_ptx(canary->driver, canary_ptx, &cubin, error);
+    struct probed_request request = {canary_ptx, probes, ARRAY_COUNT(probes), .backend = backend};
 
-    if (!status)
-        status = splicer_new(probes, ARRAY_COUNT(probes), NULL, &splicer, error);
-    if (!status) {
-        status = splicer_rewrite(splicer, cubin.data, cubin.size, &canary->image, error);
-        splicer_free(splicer);
-    }
-    free(cubin.data);
-    if (status || canary->image.cubin.data)
-        return status;
-
-    const char *reason = canary->image.kernel_count ? canary->image.kernels[0].reason : NULL;
-    return error_set(error, ENOTSUP, "cannot probe the test kernel: %s",
-                     reason ? reason : "it is not in the driver's output");
+    return driver_build_probed(canary->driver, &request, &canary->image, error);
 }
 
 static int load(struct canary *canary, struct error *error)
@@ -191,12 +175,12 @@ static int check(const struct canary *canary, uint32_t id, struct error *error)
     return 0;
 }
 
-int canary_run(const struct driver *driver, struct error *error)
+int canary_run(const struct driver *driver, enum backend backend, struct error *error)
 {
     /* The last round shows that a launch sees a slot that changed after the module first ran. */
     static const uint32_t ids[] = {0, 1000, 77777};
     struct canary canary = {.driver = driver};
-    int status = build(&canary, error);
+    int status = build(&canary, backend, error);
 
     if (!status)
         status = load(&canary, error);

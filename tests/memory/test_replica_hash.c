@@ -20,7 +20,7 @@ static void start_with_service(void)
 
     map_set_add_own(&rig.set, false);
     rig_start();
-    assert_ok(service_load(&service, &rig.driver, &rig.set), &service.obstacle);
+    assert_ok(service_load(&service, &rig.driver, &rig.set, BACKEND_BY_GPU), &service.obstacle);
     replica_adopt_service(rig.replica, &service);
 }
 

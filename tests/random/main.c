@@ -7,7 +7,7 @@
 
 #include "random/differential.h"
 
-#define USAGE "usage: wbee-differential [--backend ir|sass] [--seed S] [--count N] [--dump]\n"
+#define USAGE "usage: wbee-differential [--backend ir|sass|ptx] [--seed S] [--count N] [--dump]\n"
 
 enum { STATUS_PASSED, STATUS_FAILED, STATUS_UNUSABLE, STATUS_NO_GPU = 77 };
 
@@ -34,7 +34,7 @@ static int parse_option(int option, struct settings *settings, struct error *err
     case 'b':
         if (exec_backend_parse(optarg, &settings->backend, NULL) ||
             settings->backend == EXEC_INTERP)
-            return error_set(error, EINVAL, "the back end must be ir or sass");
+            return error_set(error, EINVAL, "the back end must be ir, sass or ptx");
         return 0;
     case 's':
         return parse_number(optarg, 0, &settings->seed, error);

@@ -5,7 +5,7 @@
 
 #include "conformance/suite.h"
 
-#define USAGE "usage: wbee-conformance [--backend interp|ir|sass] DIR|FILE...\n"
+#define USAGE "usage: wbee-conformance [--backend interp|ir|sass|ptx] DIR|FILE...\n"
 
 enum { STATUS_PASSED, STATUS_FAILED, STATUS_UNUSABLE, STATUS_NO_GPU = 77 };
 
