@@ -1,5 +1,6 @@
 set(staged_tests test_agent_access test_agent_harmless test_agent_peers)
-set(tests test_agent_loads test_agent_lives test_agent_hang test_agent_lookups ${staged_tests})
+set(tests test_agent_loads test_agent_lives test_agent_hang test_agent_lookups test_agent_ptx
+    ${staged_tests})
 include(../standin/Toolkit.cmake)
 if(NOT STANDIN_BUILDS OR NOT BPF_CLANG)
   foreach(test ${tests})
@@ -20,6 +21,9 @@ agent_image(kernels.ptx -ptx -arch=compute_80)
 agent_image(ptx.fatbin -fatbin -gencode arch=compute_80,code=compute_80)
 agent_image(sm80.fatbin -fatbin -gencode arch=compute_80,code=sm_80)
 agent_image(both.fatbin -fatbin -arch=compute_80 -code=sm_80,sm_90,compute_80 --compress-mode=size)
+agent_image(mismatched.fatbin -fatbin -gencode arch=compute_90,code=sm_90
+            -gencode arch=compute_80,code=compute_80)
+agent_image(carrying.cubin -cubin -arch=sm_90 -lineinfo)
 agent_image(lz4.fatbin -fatbin -arch=sm_90 -Xfatbin -compress-all --compress-mode=speed)
 add_custom_target(agent_images DEPENDS ${images})
 

@@ -119,20 +119,6 @@ TEST(two_gpus_are_summed_and_each_is_tested)
     assert_int_equal(count_of(outcome->journal, "link "), 2);
 }
 
-TEST(another_architecture_keeps_its_own_code)
-{
-    static const char *const commands[] = {"loads two-gpus both.fatbin",
-                                           "loads two-gpus kernels.ptx"};
-
-    for (size_t i = 0; i < 2; i++) {
-        const struct outcome *outcome = trace("STANDIN_GPUS=90,80", commands[i]);
-
-        assert_counted(outcome, 1, true);
-        assert_contains(outcome->report, "ran on an sm_80 GPU");
-        assert_int_equal(count_of(outcome->journal, "run add_one"), 2);
-    }
-}
-
 static void assert_runs_unprobed(const char *settings, const char *reason)
 {
     const struct outcome *outcome = load_every_way(settings, "both.fatbin");
@@ -189,7 +175,6 @@ int main(void)
         cmocka_unit_test(every_launch_call_and_graph_node_binds),
         cmocka_unit_test(a_capture_survives_the_first_launch),
         cmocka_unit_test(two_gpus_are_summed_and_each_is_tested),
-        cmocka_unit_test(another_architecture_keeps_its_own_code),
         cmocka_unit_test(refused_code_falls_back_to_the_original),
         cmocka_unit_test(no_room_for_maps_is_a_reason),
         cmocka_unit_test(a_failed_canary_stops_all_probing_once_for_all_processes),

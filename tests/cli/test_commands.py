@@ -30,7 +30,8 @@ class Usage(CommandCase):
             ("exec count --grid 1,2,3,4", "X[,Y[,Z]]"),
             ("exec count --grid -1", "X[,Y[,Z]]"),
             ("exec count --block 64,32", "at most 1024"),
-            ("exec count --backend ptx", "not supported yet"),
+            ("exec count --backend cuda", "sass or ptx"),
+            ("splice count in -o out --backend ir", "choose sass or ptx"),
             ("exec count --arg 256:1", "does not fit"),
             ("exec count --arg 1.5", "INTEGER[:BYTES]"),
             ("list --arch hopper x", "sm_90"),
@@ -276,12 +277,20 @@ class StandIn(CommandCase):
     def test_doctor(self):
         self.assertIn("self-test passed", self.warpbee("doctor").stdout)
         self.environment["STANDIN_GPUS"] = "80"
-        self.assertIn("only sm_90", self.warpbee("doctor", status=1).stdout)
+        output = self.warpbee("doctor").stdout
+        self.assertRegex(output, r"ptx +ok +the splice self-test passed.* sm_90 hardware only")
+        self.assertNotIn("--backend sass", output)
+        self.environment["STANDIN_GPUS"] = "70"
+        self.assertIn("needs sm_75 or newer", self.warpbee("doctor", status=1).stdout)
 
     def test_exec_takes_the_gpu(self):
         result = self.warpbee("exec", "count", "--grid=3", "--block=40")
         self.assertEqual(result.stdout, "entered = 120\nleft = 120\n")
         self.assertIn("running on the GPU", result.stderr)
+        self.environment["STANDIN_GPUS"] = "86"
+        result = self.warpbee("exec", "count", "--grid=3", "--block=40")
+        self.assertEqual(result.stdout, "entered = 120\nleft = 120\n")
+        self.assertIn("--backend ptx", result.stderr)
 
 
 class ForeignImages(CommandCase):

@@ -20,7 +20,7 @@ macro(gpu_test_file name)
   list(APPEND files ${GPU_DIR}/${name})
 endmacro()
 
-set(hopper -gencode arch=compute_90a,code=sm_90a)
+set(hopper -gencode arch=compute_90a,code=sm_90a -gencode arch=compute_90a,code=compute_90a)
 set(ptx_only -gencode arch=compute_90,code=compute_90)
 set(shared_runtime -cudart shared -Xlinker -rpath,$ORIGIN)
 file(COPY ${GPU_LIBRARY_DIR}/libcudart.so.13 DESTINATION ${GPU_DIR} FOLLOW_SYMLINK_CHAIN)

@@ -6,6 +6,7 @@
 
 #include "splice/fatbin.h"
 #include "splice/image.h"
+#include "splice/splice.h"
 #include "standin/standin.h"
 
 struct CUlinkState_st {
@@ -48,12 +49,38 @@ static CUresult build(const void *data, size_t size, bool is_ptx, struct CUlinkS
     return built ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
 }
 
+enum { EMULATED_ARCH = 90, ARCH_IN_FLAGS = offsetof(Elf64_Ehdr, e_flags) + 1 };
+
+bool code_is_emulated(const struct cubin *cubin)
+{
+    return cubin->arch == EMULATED_ARCH || cubin->header.e_entry == EMULATED_ARCH;
+}
+
+/* PTX that another GPU accepts is compiled again for the emulator, and labelled as that GPU's. */
+static CUresult compile(const char *text, size_t size, struct CUlinkState_st *job)
+{
+    struct CUlinkState_st emulated = {EMULATED_ARCH, .max_registers = job->max_registers};
+
+    if (fault_is("refuse-ptx") &&
+        memmem(text, size, SPLICE_SLOTS_SYMBOL, strlen(SPLICE_SLOTS_SYMBOL)))
+        return CUDA_ERROR_INVALID_PTX;
+    CUresult result = build(text, size, true, job);
+
+    if (result || job->arch == EMULATED_ARCH || build(text, size, true, &emulated))
+        return result;
+    free(job->cubin.data);
+    job->cubin = emulated.cubin;
+    job->cubin.data[ARCH_IN_FLAGS] = job->arch;
+    job->cubin.data[offsetof(Elf64_Ehdr, e_entry)] = EMULATED_ARCH;
+    return CUDA_SUCCESS;
+}
+
 static CUresult take_plain(const void *data, size_t size, struct CUlinkState_st *job)
 {
     struct cubin cubin;
 
     if (!cubin_has_magic(data, size))
-        return build(data, strnlen(data, size), true, job);
+        return compile(data, strnlen(data, size), job);
     if (cubin_open(data, size, &cubin, NULL))
         return CUDA_ERROR_INVALID_IMAGE;
     if (cubin.relocatable)

@@ -1,9 +1,11 @@
 /* A stand-in for libcuda.so.1 that runs kernels on the emulator. It is strict: work runs only once
  * something waits for it, handles are reused at once, and misuse aborts with a line on stderr.
  *
- * STANDIN_GPUS lists architectures ("90,80"; "" for no GPU). Kernels run on sm_90 only.
+ * STANDIN_GPUS lists architectures ("90,80"; "" for no GPU). Others than sm_90 run only
+ * what is compiled here from PTX, and skip other kernels.
  * STANDIN_FAULT picks one misbehaviour:
  *   refuse        images with probes do not load, except the canary
+ *   refuse-ptx    PTX with probes does not compile
  *   ignore-slots  kernels see zeroes in the probes' slots
  *   no-memory     pinned memory cannot be had
  *   no-register   host memory cannot be registered

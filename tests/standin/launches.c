@@ -51,7 +51,7 @@ CUresult work_run(const struct work *work)
     struct error error;
 
     journal("run", function_name(work->function));
-    if (cubin->arch != 90)
+    if (!code_is_emulated(cubin))
         return CUDA_SUCCESS;
     if (fault_is("ignore-slots"))
         clear_slots(module);

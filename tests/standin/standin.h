@@ -151,4 +151,5 @@ unsigned function_record(CUfunction function, uint8_t attribute);
 CUresult work_run(const struct work *work);
 
 /* The cubin that an image gives a GPU, compiled or linked if need be. */
+bool code_is_emulated(const struct cubin *cubin);
 CUresult code_select(const void *image, unsigned arch, struct bytes *out);

@@ -1,5 +1,4 @@
 warpbee_gpu_probes(gpu_memory_probes)
-set(with_ptx -gencode arch=compute_90a,code=compute_90a)
-warpbee_gpu_scenarios(accesses INPUTS accesses.cu FLAGS ${with_ptx})
+warpbee_gpu_scenarios(accesses INPUTS accesses.cu)
 warpbee_gpu_scenarios(accesses-debug INPUTS accesses.cu FLAGS -G)
 warpbee_gpu_scenarios(accesses-rdc INPUTS accesses.cu FLAGS -rdc=true)
