@@ -1,4 +1,4 @@
-"""Runs the compiler's machine code on the GPU: conformance vectors and random programs."""
+"""Runs the compiler's output on the GPU: conformance vectors and random programs."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +7,13 @@ from pathlib import Path
 from bench.record import Record
 
 RANDOM_PROCESSES = 5
+LABELS = {"sass": "", "ptx": " through PTX"}
+PTX_SHARE = 20  # the driver takes a tenth of a second or more to compile a program
 
 
-def run_checker(record: Record, tool: str, *arguments: str | Path) -> tuple[int, int]:
+def run_checker(record: Record, tool: str, backend: str, *arguments: str | Path) -> tuple[int, int]:
     """Returns how many passed and how many failed. A run that broke off counts as a failure."""
-    outcome = record.run([record.build.tool(tool), "--backend", "sass", *arguments])
+    outcome = record.run([record.build.tool(tool), "--backend", backend, *arguments])
     output = outcome.stdout + outcome.stderr
     if outcome.status != 0:
         record.problems(f"{tool}: {outcome.ending}", output.splitlines()[:200])
@@ -24,17 +26,24 @@ def measure_conformance(record: Record, vectors: Path) -> None:
     if not vectors.is_dir():
         record.skip("conformance", f"no vectors at {vectors}")
         return
-    passed, failed = run_checker(record, "wbee-conformance", vectors)
-    record.check_all("conformance: vectors passed", passed, passed + failed)
+    for backend, label in LABELS.items():
+        passed, failed = run_checker(record, "wbee-conformance", backend, vectors)
+        record.check_all(f"conformance: vectors passed{label}", passed, passed + failed)
 
 
-def measure_random(record: Record, programs: int) -> None:
+def compare_random(record: Record, backend: str, programs: int) -> None:
     share = -(-programs // RANDOM_PROCESSES)
 
     def run_share(first: int) -> int:
         arguments = ["--seed", str(first + 1), "--count", str(min(share, programs - first))]
-        return run_checker(record, "wbee-differential", *arguments)[0]
+        return run_checker(record, "wbee-differential", backend, *arguments)[0]
 
     with ThreadPoolExecutor(RANDOM_PROCESSES) as pool:
         passed = sum(pool.map(run_share, range(0, programs, share)))
-    record.check_all("random: programs that agree with the interpreter", passed, programs)
+    name = f"random: programs that agree with the interpreter{LABELS[backend]}"
+    record.check_all(name, passed, programs)
+
+
+def measure_random(record: Record, programs: int) -> None:
+    compare_random(record, "sass", programs)
+    compare_random(record, "ptx", -(-programs // PTX_SHARE))

@@ -9,6 +9,7 @@
 #include "agent/captures.h"
 #include "agent/connection.h"
 #include "agent/launch.h"
+#include "agent/links.h"
 #include "agent/load.h"
 #include "agent/teardown.h"
 #include "agent/watch_hooks.h"
@@ -18,6 +19,9 @@
 #define GRID_AND_BLOCK_VALUES gx, gy, gz, bx, by, bz, shared
 #define WORD(pointer) ((uintptr_t)(pointer))
 #define JIT_OPTIONS .jit = {jit_count, jit, jit_values}
+#define JIT_PARAMETERS unsigned jit_count, unsigned *jit, void **jit_values
+#define JIT_VALUES jit_count, jit, jit_values
+#define LINK_OPTIONS ((struct jit_options){JIT_VALUES})
 #define LIBRARY_PARAMETERS                                                                  \
     unsigned *jit, void **jit_values, unsigned jit_count, unsigned *options, void **values, \
         unsigned count
@@ -90,6 +94,16 @@
     X(cuLibraryLoadFromFile, (cu_library *out, const char *path, LIBRARY_PARAMETERS),              \
       load_image(&(struct load){.call = LOAD_LIBRARY_FILE, real, out, path, JIT_OPTIONS,           \
                                 {count, options, values}}))                                        \
+    X(cuLinkCreate_v2, (JIT_PARAMETERS, cu_link *out),                                             \
+      links_note_create(real(JIT_VALUES, out), out, LINK_OPTIONS))                                 \
+    X(cuLinkAddData_v2,                                                                            \
+      (cu_link link, unsigned kind, void *data, size_t size, const char *name, JIT_PARAMETERS),    \
+      links_note_data(real(link, kind, data, size, name, JIT_VALUES), link,                        \
+                      (struct link_input){kind, data, size}, LINK_OPTIONS))                        \
+    X(cuLinkAddFile_v2, (cu_link link, unsigned kind, const char *path, JIT_PARAMETERS),           \
+      links_note_file(real(link, kind, path, JIT_VALUES), link, kind, path, LINK_OPTIONS))         \
+    X(cuLinkComplete, (cu_link link, void **cubin, size_t *size),                                  \
+      links_note_complete(real(link, cubin, size), link, cubin))                                   \
     X(cuModuleUnload, (void *module), teardown_unload(real, module))                               \
     X(cuLibraryUnload, (void *library), teardown_unload(real, library))                            \
                                                                                                    \

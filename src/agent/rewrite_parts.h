@@ -1,6 +1,7 @@
 /* What the two ways of rewriting an image share. */
 #pragma once
 
+#include "agent/links.h"
 #include "agent/rewrite.h"
 
 #define NOT_WANTED "no probe asks for its kernels"
@@ -16,8 +17,6 @@ bool rewrite_take_census(const void *code, size_t size, struct spliced_image *im
 /* Gives a cubin for rewrite->arch. */
 int rewrite_link(const struct rewrite *rewrite, const struct link_input *inputs, size_t count,
                  const struct jit_options *jit, struct bytes *cubin, struct error *error);
-
-typedef VEC(struct link_input) link_inputs;
 
 /* The fat binaries that a program built with separate compilation was linked from. */
 int rewrite_list_parts(const struct image *image, link_inputs *out, struct error *error);

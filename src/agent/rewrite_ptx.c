@@ -12,7 +12,7 @@ struct job {
     struct rewrite *rewrite;
     struct spliced_image *image;
     struct ptx_source source; /* its cubin is the whole module's, once that is compiled */
-    link_inputs inputs;
+    struct link_recipe link;
     size_t probed_input;
 };
 
@@ -53,8 +53,8 @@ static int choose_whole(struct job *job, struct error *error)
     const struct bytes *text = &job->source.text;
     int status = select_source(job, &job->rewrite->image, &job->source, error);
 
-    if (!status &&
-        !vec_push(&job->inputs, (struct link_input){CUDA_INPUT_PTX, text->data, text->size + 1}))
+    if (!status && !vec_push(&job->link.inputs,
+                             (struct link_input){CUDA_INPUT_PTX, text->data, text->size + 1}))
         return error_no_memory(error);
     return status;
 }
@@ -64,20 +64,22 @@ static int choose_part(struct job *job, struct error *error)
 {
     const struct image *whole = &job->rewrite->image;
     struct ptx_source part = {0};
-    int status = rewrite_list_parts(whole, &job->inputs, error);
+    int status = has_parts(whole) ? rewrite_list_parts(whole, &job->link.inputs, error) : 0;
 
     if (status)
         return status;
     if (job->rewrite->portable)
         return error_set(error, ENOTSUP, "it has to be linked, and the GPUs differ");
     error_format(error, NOT_WANTED);
-    for (; job->probed_input < job->inputs.count; job->probed_input++) {
-        const struct link_input *input = &job->inputs.items[job->probed_input];
-        struct image image = {IMAGE_FATBIN, .data = input->data, .size = input->size};
+    for (; job->probed_input < job->link.inputs.count; job->probed_input++) {
+        const struct link_input *input = &job->link.inputs.items[job->probed_input];
+        struct image image;
         struct error reason;
 
         ptx_source_free(&part);
-        status = select_source(job, &image, &part, &reason);
+        status = image_open(input->data, input->size, &image, &reason);
+        if (!status)
+            status = select_source(job, &image, &part, &reason);
         if (!status)
             break;
         if (strcmp(reason.text, NOT_WANTED) != 0)
@@ -98,8 +100,8 @@ static int choose_part(struct job *job, struct error *error)
 
 static int link_inputs_of(const struct job *job, struct bytes *cubin, struct error *error)
 {
-    return rewrite_link(job->rewrite, job->inputs.items, job->inputs.count, job->rewrite->jit,
-                        cubin, error);
+    return rewrite_link(job->rewrite, job->link.inputs.items, job->link.inputs.count,
+                        &job->link.jit, cubin, error);
 }
 
 /* It tells how many registers each kernel may use, and what attribute queries should answer. */
@@ -142,7 +144,7 @@ static int compile(struct job *job, struct bytes text, struct error *error)
     struct spliced_image *image = job->image;
     struct splicer *splicer;
 
-    job->inputs.items[job->probed_input] =
+    job->link.inputs.items[job->probed_input] =
         (struct link_input){CUDA_INPUT_PTX, text.data, text.size};
     int status = link_inputs_of(job, &image->cubin, error);
 
@@ -160,9 +162,15 @@ static int compile(struct job *job, struct bytes text, struct error *error)
 int rewrite_ptx(struct rewrite *rewrite, struct loaded_module *module, struct bytes *text,
                 struct error *error)
 {
+    const struct image *image = &rewrite->image;
     struct job job = {.rewrite = rewrite, .image = &module->image};
-    bool in_parts = has_parts(&rewrite->image);
+    bool linked_here = image->kind == IMAGE_CUBIN &&
+                       links_find(image->data, image->size, &job.link) && job.link.inputs.count;
+    bool in_parts = linked_here || has_parts(image);
     struct cubin original;
+
+    if (!linked_here)
+        job.link.jit = *rewrite->jit;
     int status = in_parts ? choose_part(&job, error) : choose_whole(&job, error);
 
     rewrite->path = in_parts ? "probes in a part's PTX" : "probes in its PTX";
@@ -173,6 +181,6 @@ int rewrite_ptx(struct rewrite *rewrite, struct loaded_module *module, struct by
     if (!status)
         status = compile(&job, *text, error);
     ptx_source_free(&job.source);
-    vec_free(&job.inputs);
+    link_recipe_free(&job.link);
     return status;
 }

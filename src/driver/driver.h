@@ -1,6 +1,8 @@
 /* The CUDA driver, opened at run time. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "driver/api.h"
@@ -70,6 +72,12 @@ struct jit_options {
     unsigned *names;
     void **values;
 };
+
+/* A log or a timer. */
+static inline bool jit_option_is_output(unsigned name)
+{
+    return name >= CUDA_JIT_WALL_TIME && name <= CUDA_JIT_ERROR_LOG_BYTES;
+}
 
 /* Compiles and links the inputs into a cubin for the current context. options may be NULL. They
  * are not written to: their logs and timers are left out, and the error quotes our own log. */

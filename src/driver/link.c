@@ -21,11 +21,6 @@ static void options_add(struct link_options *options, unsigned name, void *value
     options->values[options->count++] = value;
 }
 
-static bool option_is_output(unsigned name)
-{
-    return name >= CUDA_JIT_WALL_TIME && name <= CUDA_JIT_ERROR_LOG_BYTES;
-}
-
 static cu_result link_inputs(const struct driver *driver, cu_link link,
                              const struct link_input *inputs, size_t count, struct bytes *cubin)
 {
@@ -57,7 +52,7 @@ int driver_link(const struct driver *driver, const struct link_input *inputs, si
     if (options && options->count > MAX_OPTIONS)
         return error_set(error, E2BIG, "more than %d compiler options", MAX_OPTIONS);
     for (unsigned i = 0; options && i < options->count; i++)
-        if (!option_is_output(options->names[i]))
+        if (!jit_option_is_output(options->names[i]))
             options_add(&ours, options->names[i], options->values[i]);
     options_add(&ours, CUDA_JIT_ERROR_LOG, ours.log);
     options_add(&ours, CUDA_JIT_ERROR_LOG_BYTES, (void *)(sizeof ours.log - 1));

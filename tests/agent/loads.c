@@ -77,6 +77,25 @@ static void library_first(char **arguments)
     launch_and_check(kernel_of(library, "add_one"), 1);
 }
 
+static void linked(char **arguments)
+{
+    char *text = image_read(arguments[0]);
+    CUjit_option option = CU_JIT_MAX_REGISTERS;
+    CUlinkState linker;
+    CUmodule module;
+    void *cubin;
+    size_t size;
+
+    gpu_open(0);
+    CHECK(cuLinkCreate(1, &option, (void *[]){(void *)40}, &linker));
+    CHECK(cuLinkAddData(linker, CU_JIT_INPUT_PTX, text, strlen(text) + 1, "text", 0, NULL, NULL));
+    free(text);
+    CHECK(cuLinkComplete(linker, &cubin, &size));
+    CHECK(cuModuleLoadData(&module, cubin));
+    CHECK(cuLinkDestroy(linker));
+    launch_and_check(function_of(module, "add_one"), 1);
+}
+
 static void bad_images(char **arguments)
 {
     CUlibraryOption preserved = CU_LIBRARY_BINARY_IS_PRESERVED;
@@ -274,17 +293,10 @@ static void two_gpus(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"every-load", every_load},
-        {"wrapped", wrapped},
-        {"library-first", library_first},
-        {"bad-images", bad_images},
-        {"unseen", unseen},
-        {"reload", reload},
-        {"attributes", attributes},
-        {"every-launch", every_launch},
-        {"every-node", every_node},
-        {"capture", capture},
-        {"two-gpus", two_gpus},
+        {"every-load", every_load}, {"wrapped", wrapped},       {"library-first", library_first},
+        {"linked", linked},         {"bad-images", bad_images}, {"unseen", unseen},
+        {"reload", reload},         {"attributes", attributes}, {"every-launch", every_launch},
+        {"every-node", every_node}, {"capture", capture},       {"two-gpus", two_gpus},
     };
 
     return argc > 1 ? scenario_main(scenarios, ARRAY_COUNT(scenarios), argv) : 1;

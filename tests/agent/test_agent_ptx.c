@@ -40,6 +40,14 @@ TEST(ptx_is_found_beside_a_cubin_within_one_and_in_a_part)
     assert_probed(trace_with("ptx", "90", "loads wrapped sm80.fatbin ptx.fatbin"), 1, THROUGH_PTX);
 }
 
+TEST(the_applications_own_link_is_repeated)
+{
+    const struct outcome *outcome = trace_with("ptx", "90", "loads linked kernels.ptx");
+
+    assert_probed(outcome, 1, THROUGH_PTX);
+    assert_int_equal(count_of(outcome->journal, "register limit"), 2);
+}
+
 TEST(only_the_ptx_that_a_cubin_was_made_from_stands_in_for_it)
 {
     assert_refused(trace_with("ptx", "90", "loads library-first sm90.cubin"), "without the PTX");
@@ -88,6 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_call_takes_ptx_with_the_applications_options),
         cmocka_unit_test(ptx_is_found_beside_a_cubin_within_one_and_in_a_part),
+        cmocka_unit_test(the_applications_own_link_is_repeated),
         cmocka_unit_test(only_the_ptx_that_a_cubin_was_made_from_stands_in_for_it),
         cmocka_unit_test(attributes_are_those_of_the_original),
         cmocka_unit_test(other_gpus_get_ptx_by_default),
