@@ -174,6 +174,12 @@ static inline bool instruction_tests_divergence(const struct instruction *instru
     return instruction->operation == OP_BRA && word_bit(instruction->word, 33);
 }
 
+/* BRA.U, which is taken only if every lane that is there would take it. */
+static inline bool instruction_needs_all_lanes(const struct instruction *instruction)
+{
+    return instruction->operation == OP_BRA && word_bits(instruction->word, 32, 33) == 1;
+}
+
 /* The barriers that an instruction sets, as a wait mask. */
 static inline unsigned control_barriers(struct control control)
 {

@@ -94,6 +94,7 @@ const struct opcode opcodes[] = {
     ROW("CGAERRBAR", 0x5ab, NOTHING,     OTHER,  0, 0, 0),
     ROW("CCTL.IVALL", 0x98f, NOTHING,    OTHER,  0, 0, BITS(24, 31) | BIT(89)),
     ROW("BRA",       0x947, BRA,         BRANCH, JUMPS, 0, 0),
+    ROW("BRA.U",     0x947, BRA,         BRANCH, JUMPS, 0, BIT(32)),
     ROW("BRA.DIV",   0x947, BRA,         BRANCH, JUMPS, BITS(24, 29), BIT(33) | BIT(91)),
     ROW("EXIT",      0x94d, EXIT,        BRANCH, HAS_P_IN, 0, 0),
     ROW("CALL.REL",  0x944, CALL,        BRANCH, JUMPS, 0, BIT(86)),
