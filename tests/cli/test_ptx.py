@@ -19,6 +19,7 @@ PROBES = [
         "probes/end_odd",
         "probes/registers",
         "arrays/probes/host_array",
+        "arrays/probes/per_thread",
         "events/probes/exit_event",
         "hash/probes/hash_handover",
     )
