@@ -5,21 +5,17 @@
 #include "abi/site.h"
 #include "base/error.h"
 #include "sass/insn.h"
-
-/* R0..R254 and P0..P6. */
-struct sass_set {
-    uint64_t registers[4];
-    uint8_t predicates;
-};
+#include "sass/set.h"
 
 /* The thread between two instructions. */
 struct sass_moment {
     struct sass_set live; /* a later instruction may read it. A guarded write does not kill */
     /* An earlier instruction may still write it, or read it: with or without a barrier, and the
      * tensor cores' fixed latencies too. Other fixed latencies are left out; the stub outwaits
-     * them. Includes pinned. */
+     * them. So is the first instruction's load of R1, which may have no barrier. Includes pinned. */
     struct sass_set in_flight;
-    /* In flight even after a wait for all barriers, a drain of the queues and 40 cycles: wgmma. */
+    /* In flight even after a wait for all barriers, a drain of the queues and 40 cycles: wgmma's
+     * operands, and those without a barrier in a queue that is not drained. */
     struct sass_set pinned;
     uint8_t pending_barriers; /* those that may not be at zero, or that LDGDEPBAR counts on */
     uint8_t slow_barriers;    /* of those, the ones that wait for global memory, or for wgmma */
@@ -49,6 +45,8 @@ struct sass_found_site {
     struct site_shape shape;
     /* The lanes that make the access, or that take the branch, are those where both hold. */
     struct sass_condition guard, also;
+    uint8_t lanes;      /* only lanes below this count: a matrix access has 8, 16 or 32 rows */
+    bool once_for_warp; /* a bulk copy is made once, however many lanes reach it */
     struct sass_address address;
     uint8_t value; /* the first register of the data, if the shape has a value; may be SASS_RZ */
     /* With SITE_SIZE_VARIES, the size is (uniform register size_uniform & size_mask) << size_shift;
