@@ -12,7 +12,8 @@ struct sass_moment {
     struct sass_set live; /* a later instruction may read it. A guarded write does not kill */
     /* An earlier instruction may still write it, or read it: with or without a barrier, and the
      * tensor cores' fixed latencies too. Other fixed latencies are left out; the stub outwaits
-     * them. So is the first instruction's load of R1, which may have no barrier. Includes pinned. */
+     * them. So is the first instruction's load of R1, which may have no barrier. Includes pinned.
+     */
     struct sass_set in_flight;
     /* In flight even after a wait for all barriers, a drain of the queues and 40 cycles: wgmma's
      * operands, and those without a barrier in a queue that is not drained. */
@@ -62,7 +63,7 @@ struct sass_found_site {
 struct sass_function {
     const struct sass_word *words; /* aligned */
     size_t count;
-    bool is_kernel; /* else its callers own every register, and may have any in flight */
+    bool is_kernel;               /* else its callers own every register */
     const uint32_t *jump_targets; /* byte offsets that indirect branches may lead to */
     size_t jump_target_count;
 };

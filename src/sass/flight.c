@@ -8,8 +8,7 @@ enum { TENSOR_CYCLES = 40 };
 enum {
     DRAINABLE = SASS_ALL_BARRIERS << FLIGHT_BARRIER |
                 (1 << UNIT_SHARED | 1 << UNIT_GLOBAL | 1 << UNIT_MATH) << FLIGHT_BARE_READ |
-                (1 << UNIT_SHARED | 1 << UNIT_MATH) << FLIGHT_BARE_WRITE | 1 << FLIGHT_TENSOR |
-                1 << FLIGHT_CALLER,
+                (1 << UNIT_SHARED | 1 << UNIT_MATH) << FLIGHT_BARE_WRITE | 1 << FLIGHT_TENSOR,
 };
 
 static unsigned take_lowest(uint32_t *bits)
@@ -45,7 +44,6 @@ static void release(struct sass_flight *flight, unsigned barriers)
 
 void sass_flight_enter(struct sass_flight *flight)
 {
-    *open_list(flight, FLIGHT_CALLER) = SASS_EVERYTHING;
     flight->written = SASS_EVERYTHING;
     flight->pending_barriers = SASS_ALL_BARRIERS;
 }
@@ -78,7 +76,7 @@ static void order_warpgroup(struct sass_flight *flight, struct sass_word word)
 }
 
 /* A queue reads operands in order, and a result comes after its own operands are read. Results of
- * global loads and textures come in any order. */
+ * global loads come in any order. */
 static void enqueue(struct sass_flight *flight, const struct sass_operands *operands,
                     unsigned read_barrier, unsigned write_barrier)
 {
@@ -93,7 +91,7 @@ static void enqueue(struct sass_flight *flight, const struct sass_operands *oper
         reads = FLIGHT_BARRIER + read_barrier;
     }
     if (write_barrier < SASS_BARRIERS) {
-        if (unit == UNIT_SHARED || unit == UNIT_MATH || unit == UNIT_DOUBLE_TENSOR)
+        if (unit != UNIT_GLOBAL && unit != UNIT_UNORDERED)
             move_list(flight, writes, FLIGHT_BARRIER + write_barrier);
         writes = FLIGHT_BARRIER + write_barrier;
     }

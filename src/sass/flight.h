@@ -10,21 +10,21 @@ enum {
     FLIGHT_BARE_READ = FLIGHT_BARRIER + SASS_BARRIERS,
     FLIGHT_BARE_WRITE = FLIGHT_BARE_READ + SASS_QUEUES,
     FLIGHT_TENSOR = FLIGHT_BARE_WRITE + SASS_QUEUES,
-    FLIGHT_CALLER, /* whatever another section left behind */
     FLIGHT_LISTS,
 };
 
 struct sass_flight {
     uint32_t used_lists; /* a bit for each; the others' contents mean nothing */
     uint8_t pending_barriers, slow_barriers;
-    uint8_t tensor_cycles;  /* until FLIGHT_TENSOR is done */
-    bool warpgroup_is_busy; /* from a wgmma's fence to its wait */
-    bool warpgroup_is_open; /* a wgmma is not committed, so no wait covers it */
+    uint8_t tensor_cycles;   /* until FLIGHT_TENSOR is done */
+    bool warpgroup_is_busy;  /* from a wgmma's fence to its wait */
+    bool warpgroup_is_open;  /* a wgmma is not committed, so no wait covers it */
     struct sass_set written; /* ever, on some path */
     struct sass_set lists[FLIGHT_LISTS];
 };
 
-/* Adds what holds where code of another section has just run. */
+/* Adds what holds where code of another section has just run. The ABI leaves no register in
+ * flight there, but a count of asynchronous copies may be. */
 void sass_flight_enter(struct sass_flight *flight);
 
 /* An instruction waits, and is then issued. */

@@ -19,9 +19,9 @@ struct walk {
     size_t site_count;
     struct written *written;
     struct label *labels;
-    uint32_t *label_of;              /* each block that is one */
-    struct label jumps, returns;     /* all of them, taken together */
-    struct sass_set warpgroup;       /* the operands of every wgmma */
+    uint32_t *label_of;          /* each block that is one */
+    struct label jumps, returns; /* all of them, taken together */
+    struct sass_set warpgroup;   /* the operands of every wgmma */
 };
 
 static void merge(struct label *label, const struct sass_flight *flight)
@@ -200,7 +200,8 @@ static int follow(struct walk *walk)
     if (!settle(walk))
         return -ELOOP;
 
-    /* Guarded writes do not kill, which would leave their registers live from the kernel's start. */
+    /* Guarded writes do not kill, which would leave their registers live from the kernel's start.
+     */
     for (size_t i = 0; i < walk->site_count; i++) {
         sass_set_intersect(&walk->sites[i].before.live, &walk->written[i].before);
         sass_set_intersect(&walk->sites[i].after.live, &walk->written[i].after);

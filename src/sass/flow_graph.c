@@ -144,7 +144,9 @@ bool sass_graph_build(const struct sass_function *function, struct sass_graph *o
     uint32_t *marks = calloc(function->count + 1, sizeof *marks);
     bool built = false;
 
-    *out = (struct sass_graph){.function = function, .operands = reallocarray(NULL, function->count + 1, sizeof *out->operands)};
+    *out = (struct sass_graph){.function = function,
+                               .operands =
+                                   reallocarray(NULL, function->count + 1, sizeof *out->operands)};
     if (marks && out->operands) {
         mark_blocks(out, marks);
         built = make_blocks(out, marks);

@@ -43,7 +43,8 @@ void sass_graph_free(struct sass_graph *graph);
 static inline int64_t sass_branch_distance(struct sass_word word)
 {
     return (sass_get_signed(word, SASS_FIELD(34, 48)) * 256 +
-            (int64_t)sass_get(word, SASS_FIELD(16, 8))) * 4;
+            (int64_t)sass_get(word, SASS_FIELD(16, 8))) *
+           4;
 }
 
 static inline bool sass_starts_collective(struct sass_word word)

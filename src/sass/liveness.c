@@ -49,7 +49,8 @@ static bool leaves_section(const struct sass_graph *graph, const struct sass_blo
 }
 
 /* Of what is live in a subroutine for the sake of its callers, a call takes only its own share.
- * Other sections own everything: ptxas bends the ABI between functions that it compiles together. */
+ * Other sections own everything: ptxas bends the ABI between functions that it compiles together.
+ */
 static struct sass_set live_at_end(const struct liveness *liveness, uint32_t index)
 {
     const struct sass_block *block = &liveness->graph->blocks[index];
@@ -76,7 +77,8 @@ static struct sass_set live_at_end(const struct liveness *liveness, uint32_t ind
         return SASS_EVERYTHING;
     case TRANSFER_RETURN:
         if (!liveness->stops_at_returns)
-            live = leaves_section(liveness->graph, block) ? SASS_EVERYTHING : liveness->after_returns;
+            live =
+                leaves_section(liveness->graph, block) ? SASS_EVERYTHING : liveness->after_returns;
         break;
     case TRANSFER_TABLE:
         live = liveness->at_jump_targets;
@@ -156,7 +158,8 @@ static void fill_sites(const struct liveness *liveness, struct sass_analysis *an
 
 int sass_find_live(const struct sass_graph *graph, struct sass_analysis *analysis)
 {
-    struct liveness liveness = {.graph = graph, .blocks = calloc(graph->block_count + 1, sizeof *liveness.blocks)};
+    struct liveness liveness = {.graph = graph,
+                                .blocks = calloc(graph->block_count + 1, sizeof *liveness.blocks)};
 
     if (!liveness.blocks)
         return -ENOMEM;

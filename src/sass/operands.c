@@ -58,7 +58,8 @@ static struct widths by_form(struct sass_word word, struct widths widths)
 /* A sparse A has half the elements. */
 static struct widths matrix_widths(struct sass_word word, bool *sparse)
 {
-    static const struct widths doubles[4] = {{4, 2, 2, 4}, {8, 4, 2, 8}, {8, 8, 4, 8}, {8, 16, 8, 8}};
+    static const struct widths doubles[4] = {
+        {4, 2, 2, 4}, {8, 4, 2, 8}, {8, 8, 4, 8}, {8, 16, 8, 8}};
     static const struct widths bits[4] = {{2, 1, 1, 2}, {4, 2, 1, 4}, {4, 4, 2, 4}};
     static const struct widths bytes[8] = {
         {2, 1, 1, 2}, [2] = {2, 2, 2, 2}, [4] = {4, 2, 1, 4}, {4, 4, 2, 4}, {4, 8, 4, 4}};
@@ -150,8 +151,13 @@ static bool add_access(struct sass_word word, struct sass_operands *out)
 /* The number of coordinates and results depends on more than is decoded here. */
 static void add_image(struct sass_word word, struct widths widths, struct sass_operands *out)
 {
-    add_write(out, sass_register_at(word, FIELD_C), widths.c);
-    widths.c = !widths.c && !sass_bit(word, BIT_HAS_UNIFORM); /* a surface's handle */
+    if (out->unit == UNIT_TEXTURE) {
+        unsigned channels = __builtin_popcountll(sass_get(word, SASS_FIELD(72, 4)));
+
+        widths.d = min_u64(channels, widths.d);
+        add_write(out, sass_register_at(word, FIELD_C), channels - widths.d);
+    }
+    widths.c = out->unit != UNIT_TEXTURE && !sass_bit(word, BIT_HAS_UNIFORM); /* a handle */
     add_fields(word, widths, out);
     out->kills = false;
 }
@@ -298,9 +304,8 @@ void sass_read_operands(struct sass_word word, struct sass_operands *out)
 {
     const struct sass_operation *operation = &sass_operations[sass_get(word, SASS_OPERATION)];
 
-    *out = (struct sass_operands){.unit = operation->unit,
-                                  .kills = sass_get(word, SASS_GUARD) == SASS_ALWAYS,
-                                  .known = true};
+    *out = (struct sass_operands){
+        .unit = operation->unit, .kills = sass_get(word, SASS_GUARD) == SASS_ALWAYS, .known = true};
     if (add_registers(word, operation, out))
         add_predicates(word, operation->traits, out);
     else

@@ -16,7 +16,7 @@ struct sass_operands {
     uint8_t predicates_read, predicates_written;
     uint8_t unit; /* enum sass_unit */
     bool kills;   /* it replaces all of what it is said to write, in every lane that reaches it */
-    bool known;   /* else it may use any register, and only those that it seems to name are listed */
+    bool known; /* else it may use any register, and only those that it seems to name are listed */
 };
 
 void sass_read_operands(struct sass_word word, struct sass_operands *out);

@@ -10,8 +10,8 @@
 #define ACCESS(name, unit, traits) {name, LAYOUT_ACCESS, 0, 0, 0, 0, traits, unit}
 #define MATRIX(name, unit) {name, LAYOUT_MATRIX, 0, 0, 0, 0, 0, unit}
 #define WARPGROUP(name) {name, LAYOUT_WARPGROUP, 0, 0, 0, 0, 0, UNIT_WARPGROUP}
-/* These widths are the most that any modifiers give. A texture's C is a second result. */
-#define TEXTURE(name) {name, LAYOUT_IMAGE, 2, 4, 4, 2, WRITES_81 | IS_SLOW, UNIT_TEXTURE}
+/* These widths are the most that any modifiers give. A texture's further results are at C. */
+#define TEXTURE(name) {name, LAYOUT_IMAGE, 2, 4, 4, 0, WRITES_81 | IS_SLOW, UNIT_TEXTURE}
 #define SURFACE(name, d, b, traits) {name, LAYOUT_IMAGE, d, 4, b, 0, traits, UNIT_UNORDERED}
 
 enum {

@@ -4,9 +4,9 @@
 #include "sass/analysis.h"
 
 struct sass_access {
-    uint8_t space, access;     /* enum site_space, enum site_access */
-    uint8_t size;              /* in each lane */
-    uint8_t rows;              /* of a matrix access, else 0 */
+    uint8_t space, access; /* enum site_space, enum site_access */
+    uint8_t size;          /* in each lane */
+    uint8_t rows;          /* of a matrix access, else 0 */
     uint8_t result, result_count;
     uint8_t data, data_count; /* what is stored, or an atomic's operand */
     uint8_t compared;         /* as many registers as the data; SASS_RZ if it is no CAS */
