@@ -8,8 +8,7 @@
 
 enum { FIRST_CLUSTER_ARCH = 90, WARP_LANES = 32 };
 
-/* The shared and local windows are this large. Higher bits name a block of the cluster. */
-#define WINDOW_MASK "0xffffff"
+#define WINDOW_MASK "0xffffffff" /* shared and local addresses have 32 bits */
 
 /* The width of the register that an operand names, or 0 if it is something else. */
 static unsigned register_bits(const struct ptx_walk *walk, const struct ptx_operand *operand)
