@@ -81,7 +81,7 @@ int words(struct wbee_site_context *ctx)
 static __always_inline int copy_context(struct wbee_site_context *ctx)
 {
     struct sight *sight = own_sight();
-    const char *bytes = (const char *)ctx;
+    const __u8 *bytes = (const __u8 *)ctx;
     __u64 unaligned;
 
     bpf_map_update_elem(&streams, &(__u32){0}, &ctx->stream, BPF_ANY);

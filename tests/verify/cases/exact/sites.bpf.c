@@ -42,7 +42,7 @@ CASE(followers_return, "none")
 CASE(lane_zero_may_be_absent, "divergence")
 {
     if (bpf_get_lane_id() == 0)
-        __sync_fetch_and_add(&total, 1);
+        __sync_fetch_and_add(&total, ctx->size);
     return 0;
 }
 
