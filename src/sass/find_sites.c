@@ -13,9 +13,9 @@ struct found {
     unsigned count;
 };
 
-static bool is_named(const struct sass_operation *operation, const char *start)
+static bool is_named(const struct sass_operation *operation, const char *name)
 {
-    return !strncmp(operation->name, start, strlen(start));
+    return !strcmp(operation->name, name);
 }
 
 /* SITE_CLASSES if it is no site. */
@@ -28,11 +28,12 @@ static enum site_class class_of(struct sass_word word)
     case LAYOUT_FORMS:
         return SITE_CLASSES;
     case LAYOUT_ACCESS:
+        return sass_access_updates(word) ? SITE_ATOMIC : SITE_MEMORY;
     case LAYOUT_IMAGE:
         if (is_named(operation, "TXQ"))
             return SITE_CLASSES;
-        return strstr(operation->name, "ATOM") || strstr(operation->name, "RED") ? SITE_ATOMIC
-                                                                                 : SITE_MEMORY;
+        return is_named(operation, "SUATOM") || is_named(operation, "SURED") ? SITE_ATOMIC
+                                                                             : SITE_MEMORY;
     case LAYOUT_MATRIX:
     case LAYOUT_WARPGROUP:
         return SITE_MMA;

@@ -7,7 +7,7 @@ enum { TENSOR_CYCLES = 40 };
 /* The lists that a drain (sass/drain.h), a wait for all barriers and some time will empty. */
 enum {
     DRAINABLE = SASS_ALL_BARRIERS << FLIGHT_BARRIER |
-                (1 << UNIT_SHARED | 1 << UNIT_GLOBAL | 1 << UNIT_MATH) << FLIGHT_BARE_READ |
+                (1 << UNIT_SHARED | 1 << UNIT_MATH) << FLIGHT_BARE_READ |
                 (1 << UNIT_SHARED | 1 << UNIT_MATH) << FLIGHT_BARE_WRITE | 1 << FLIGHT_TENSOR,
 };
 
@@ -75,12 +75,13 @@ static void order_warpgroup(struct sass_flight *flight, struct sass_word word)
         flight->warpgroup_is_busy = flight->warpgroup_is_open;
 }
 
-/* A queue reads operands in order, and a result comes after its own operands are read. Results of
- * global loads come in any order. */
+/* A queue reads operands in order and delivers results in order, so a barrier also stands for what
+ * went before without one. A result comes after its own operands are read. */
 static void enqueue(struct sass_flight *flight, const struct sass_operands *operands,
                     unsigned read_barrier, unsigned write_barrier)
 {
     unsigned unit = operands->unit;
+    bool has_results = operands->write_count || operands->predicates_written;
     unsigned reads = FLIGHT_BARE_READ + unit, writes = FLIGHT_BARE_WRITE + unit;
 
     if (read_barrier >= SASS_BARRIERS)
@@ -91,13 +92,13 @@ static void enqueue(struct sass_flight *flight, const struct sass_operands *oper
         reads = FLIGHT_BARRIER + read_barrier;
     }
     if (write_barrier < SASS_BARRIERS) {
-        if (unit != UNIT_GLOBAL && unit != UNIT_UNORDERED)
+        if (unit != UNIT_UNORDERED && has_results)
             move_list(flight, writes, FLIGHT_BARRIER + write_barrier);
         writes = FLIGHT_BARRIER + write_barrier;
     }
     if (operands->read_count || operands->predicates_read)
         sass_set_add_reads(open_list(flight, reads), operands);
-    if (operands->write_count || operands->predicates_written)
+    if (has_results)
         sass_set_add_writes(open_list(flight, writes), operands);
 }
 

@@ -14,8 +14,8 @@ struct widths {
 
 static inline void add_span(struct sass_span *spans, uint8_t *count, unsigned first, unsigned width)
 {
-    if (width && first != SASS_RZ)
-        spans[(*count)++] = (struct sass_span){first, min_u64(width, SASS_REGISTERS - first)};
+    spans[*count] = (struct sass_span){first, min_u64(width, SASS_REGISTERS - first)};
+    *count += width && first != SASS_RZ;
 }
 
 static inline void add_read(struct sass_operands *out, unsigned first, unsigned width)

@@ -4,11 +4,14 @@
 
 #include "sass/word.h"
 
-/* Where an instruction runs, which decides when it is done with its operands. */
+/* Where an instruction runs, which decides when it is done with its operands. The queues come
+ * first: their latency varies. Two operations share one only where ptxas is seen to let the barrier
+ * of one stand for the other. */
 enum sass_unit {
-    UNIT_SHARED, /* the queues come first: their latency varies */
-    UNIT_GLOBAL,
+    UNIT_SHARED, /* shared loads, shuffles, and stores to any space */
+    UNIT_COPY,
     UNIT_MATH,
+    UNIT_DOUBLE_MATH,
     UNIT_TEXTURE,
     UNIT_DOUBLE_TENSOR,
     UNIT_UNORDERED,

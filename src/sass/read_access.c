@@ -169,3 +169,8 @@ bool sass_read_access(struct sass_word word, struct sass_access *out)
     amend(word, layout, out);
     return true;
 }
+
+bool sass_access_updates(struct sass_word word)
+{
+    return layouts[sass_get(word, SASS_OPERATION)].access == SITE_UPDATE;
+}

@@ -18,3 +18,6 @@ struct sass_access {
 
 /* For operations of LAYOUT_ACCESS. False if the form or the size is not known. */
 bool sass_read_access(struct sass_word word, struct sass_access *out);
+
+/* For the same. Whether it is an atomic or a reduction. */
+bool sass_access_updates(struct sass_word word);
