@@ -204,6 +204,8 @@ struct wbee_registers {
     WBEE_MAP(name, BPF_MAP_TYPE_GPU_ARRAY_MAP, __u32, value_type, entries)
 #define WBEE_KERNEL_ARRAY(name, value_type, entries) \
     WBEE_MAP(name, BPF_MAP_TYPE_GPU_ARRAY_MAP, wbee_kernel_id, value_type, entries)
+#define WBEE_SITE_ARRAY(name, value_type, entries) \
+    WBEE_MAP(name, BPF_MAP_TYPE_GPU_ARRAY_MAP, wbee_site_id, value_type, entries)
 
 #define WBEE_HASH(name, key_type, value_type, entries) \
     WBEE_MAP(name, BPF_MAP_TYPE_GPU_HASH_MAP, key_type, value_type, entries)

@@ -60,6 +60,22 @@ struct wbee_clock {
 /* -ENODATA if no probe has needed the time on the GPU with this ordinal. */
 WBEE_API int wbee_trace_get_clock(struct wbee_trace *trace, unsigned gpu, struct wbee_clock *clock);
 
+/* What a wbee_site_id names. The texts last as long as the trace. */
+struct wbee_site {
+    size_t size;
+    const char *function, *demangled; /* the kernel or device function */
+    const char *opcode;               /* NULL, like the rest, if the table of sites was full */
+    const char *site_class, *space, *access; /* as in JSON, with "" for none */
+    const char *file, *outer_file;           /* NULL if unknown, or not inlined */
+    uint32_t line, outer_line;
+    uint32_t offset;      /* in bytes; in PTX, the line */
+    uint32_t access_size; /* for each lane; 0 if it has none, or that varies */
+    bool through_ptx;
+};
+
+/* Ids count from 1 without gaps. -ENOENT for one that no site has yet. */
+WBEE_API int wbee_trace_get_site(struct wbee_trace *trace, uint32_t id, struct wbee_site *site);
+
 /* Maps of the caller's own. */
 
 enum wbee_map_type {

@@ -1,13 +1,17 @@
 /* The maps of a running trace. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/handles.h"
 #include "trace/access.h"
 #include "trace/events.h"
+#include "trace/site_table.h"
 
 struct wbee_trace {
     struct trace_access *access;
+    pthread_mutex_t sites_lock;
+    struct site_table sites;
     size_t count;
     struct wbee_map maps[MAX_MAPS];
 };
@@ -115,14 +119,18 @@ int wbee_trace_open(pid_t pid, struct wbee_trace **out)
         if (set->maps[i].role != ROLE_LOSSES)
             trace->maps[trace->count++] = (struct wbee_map){&traced_source, &set->maps[i],
                                                             .access = trace->access, .index = i};
+    pthread_mutex_init(&trace->sites_lock, NULL);
     *out = trace;
     return 0;
 }
 
 void wbee_trace_close(struct wbee_trace *trace)
 {
-    if (trace)
-        trace_access_close(trace->access);
+    if (!trace)
+        return;
+    trace_access_close(trace->access);
+    site_table_free(&trace->sites);
+    pthread_mutex_destroy(&trace->sites_lock);
     free(trace);
 }
 
@@ -172,4 +180,42 @@ int wbee_trace_get_clock(struct wbee_trace *trace, unsigned gpu, struct wbee_clo
                               .drift_ppb = all[gpu].drift_ppb};
 
     return api_give_sized(clock, &ours, sizeof ours);
+}
+
+static struct wbee_site describe_site(const struct traced_site *site)
+{
+    struct site_shape shape = site->site.shape;
+    struct wbee_site out = {.function = site->function->name,
+                            .demangled = site_function_demangle(site->function),
+                            .opcode = site->site.opcode,
+                            .file = site->source.innermost.file,
+                            .outer_file = site->source.outermost.file,
+                            .line = site->source.innermost.line,
+                            .outer_line = site->source.outermost.line,
+                            .offset = site->site.offset,
+                            .access_size = shape.size == SITE_SIZE_VARIES ? 0 : shape.size,
+                            .through_ptx = site->function->through_ptx};
+
+    if (site->is_described) {
+        out.site_class = site_class_name(shape.site_class);
+        out.space = site_space_name(shape.space);
+        out.access = site_access_name(shape.access);
+    }
+    return out;
+}
+
+int wbee_trace_get_site(struct wbee_trace *trace, uint32_t id, struct wbee_site *site)
+{
+    struct traced_site found;
+
+    if (!trace || !site)
+        return api_refuse_null();
+    pthread_mutex_lock(&trace->sites_lock);
+    bool is_known =
+        site_table_fetch(&trace->sites, trace_access_client(trace->access)->shared, id, &found);
+    struct wbee_site ours = is_known ? describe_site(&found) : (struct wbee_site){0};
+
+    pthread_mutex_unlock(&trace->sites_lock);
+    return is_known ? api_give_sized(site, &ours, sizeof ours)
+                    : api_fail(ENOENT, "no site has the id %u", id);
 }

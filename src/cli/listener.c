@@ -77,6 +77,7 @@ int listener_start(struct listener *listener, const struct trace_client *trace,
 {
     listener->trace = trace;
     event_log_start(&listener->log, report, lines, stderr);
+    listener->log.shared = trace->shared;
     listener->log.hurry = &listener->hurry;
     vec_for_each (ring, &report->rings) {
         int status =

@@ -6,7 +6,7 @@
 #include "cli/map.h"
 #include "report/escape.h"
 #include "report/parse.h"
-#include "report/value.h"
+#include "report/sites.h"
 
 struct entry {
     const struct report_item *item;
@@ -74,6 +74,20 @@ static int look_up_in_snapshot(struct opened_trace *trace, struct entry *entry)
     return value ? 0 : -ENOENT;
 }
 
+static void print_sites(struct opened_trace *trace, const struct map_options *options,
+                        const struct entry *entry)
+{
+    const struct shared_memory *shared = trace_access_client(trace->access)->shared;
+    const struct report_item *item = entry->item;
+    const uint8_t *value = entry->value + item->offset;
+    enum value_style style = options->json ? STYLE_JSON : STYLE_TEXT;
+
+    report_fetch_sites_of(&trace->report, shared, item->key, entry->key);
+    report_fetch_sites_of(&trace->report, shared, item->value, value);
+    if (!report_print_sites_of(stdout, style, &trace->report, item->key, entry->key))
+        report_print_sites_of(stdout, style, &trace->report, item->value, value);
+}
+
 int map_lookup(struct opened_trace *trace, const struct map_options *options)
 {
     struct entry entry;
@@ -92,6 +106,7 @@ int map_lookup(struct opened_trace *trace, const struct map_options *options)
         printf("{\"version\": 1, \"path\": \"%s\", \"value\": ", path);
     value_print(stdout, options->json ? STYLE_JSON : STYLE_TEXT, entry.item->value,
                 entry.value + entry.item->offset);
+    print_sites(trace, options, &entry);
     puts(options->json ? "}" : "");
     fflush(stdout);
     if (!options->json)

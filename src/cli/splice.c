@@ -2,9 +2,12 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/probes.h"
+#include "report/coverage.h"
 #include "report/escape.h"
+#include "report/sites.h"
 #include "report/traced.h"
 #include "sass/compile.h"
+#include "splice/lines.h"
 #include "splice/ptx_source.h"
 #include "splice/ptx_splice.h"
 #include "splice/scan.h"
@@ -12,6 +15,7 @@
 struct splice_job {
     struct probe_request request;
     const char *image_path, *output_path;
+    bool lists_sites;
     struct output output;
     struct input input;
     struct image image;
@@ -26,13 +30,14 @@ struct splice_job {
 
 static bool parse_options(int argc, char **argv, struct splice_job *job)
 {
-    enum { DUMP = OPTION_FIRST, ARCH };
+    enum { DUMP = OPTION_FIRST, ARCH, SITES };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"kernel", required_argument, NULL, 'k'},
         {"dump", no_argument, NULL, DUMP},
         {"arch", required_argument, NULL, ARCH},
         BACKEND_OPTION,
+        {"sites", no_argument, NULL, SITES},
         VERIFY_OPTIONS,
         {0},
     };
@@ -40,6 +45,8 @@ static bool parse_options(int argc, char **argv, struct splice_job *job)
     for (int option; (option = option_next(argc, argv, ":o:k:", options)) != OPTION_END;) {
         if (option == 'o')
             job->output_path = optarg;
+        else if (option == SITES)
+            job->lists_sites = true;
         else if (option == DUMP)
             job->request.ir.dump = stderr;
         else if (option == ARCH && !(job->arch = scan_parse_arch(optarg)))
@@ -98,30 +105,85 @@ static void dump_machine_code(const struct trace_plan *plan, FILE *dump)
     }
 }
 
+static void print_sites(const struct spliced_image *image, const struct spliced_kernel *kernel,
+                        const struct spliced_function *function, struct report *report, FILE *out)
+{
+    struct site_function owner = {function->name, .through_ptx = kernel->through_ptx};
+    const struct site_source *sources;
+    struct error error;
+
+    if (spliced_function_sources(image, function, &report->arena, &sources, &error))
+        report_add_note(report, "some sites have no source lines: %s", error.text);
+    for (uint32_t i = 0; i < function->site_count; i++) {
+        struct traced_site site = {
+            .function = &owner, .is_described = true, .site = function->sites[i]};
+
+        if (sources)
+            site.source = sources[i];
+        fputs("  ", out);
+        site_print(out, STYLE_TEXT, &site);
+        fputc('\n', out);
+    }
+    free(owner.demangled);
+}
+
+static void print_kernel(const struct spliced_kernel *kernel, const struct site_coverage *coverage,
+                         FILE *out)
+{
+    fputs(kernel->probed ? "probed " : "skipped ", out);
+    escape_text(out, kernel->name);
+    fputs(": ", out);
+    if (kernel->probed && kernel->through_ptx)
+        fputs("through PTX", out);
+    else if (kernel->probed)
+        fprintf(out, "%u registers, %u added", kernel->registers, kernel->added_registers);
+    else
+        escape_text(out, kernel->reason);
+    if (coverage) {
+        fputs("; ", out);
+        coverage_print_counts(out, coverage);
+    }
+    fputc('\n', out);
+    for (size_t i = 0; coverage && i < coverage->uncovered_count; i++) {
+        fputs("  not covered: ", out);
+        uncovered_print(out, &coverage->uncovered[i]);
+        fputc('\n', out);
+    }
+}
+
+static void add_kernel(const struct splice_job *job, const struct spliced_kernel *kernel,
+                       struct report *report, FILE *out)
+{
+    const struct spliced_image *image = &job->spliced;
+    struct site_coverage *coverage = NULL;
+
+    if (kernel->probed && kernel->function_count) {
+        coverage = arena_alloc(&report->arena, 1, sizeof *coverage);
+        if (!coverage || !spliced_kernel_coverage(image, kernel, job->probes.attachment.plan.probes,
+                                                  &report->arena, coverage)) {
+            report_add_note(report, "out of memory, so not all sites are counted");
+            coverage = NULL;
+        }
+    }
+    report_add_kernel(report, (struct report_kernel){.name = kernel->name,
+                                                     .matched = kernel->matched,
+                                                     .probed = kernel->probed,
+                                                     .through_ptx = kernel->through_ptx,
+                                                     .reason = kernel->reason,
+                                                     .coverage = coverage});
+    if (kernel->probed || kernel->reason)
+        print_kernel(kernel, coverage, out);
+    for (uint32_t i = 0; job->lists_sites && coverage && i < kernel->function_count; i++)
+        print_sites(image, kernel, &image->functions[kernel->functions[i]], report, out);
+}
+
 static void print_outcome(const struct splice_job *job, FILE *out)
 {
     struct report report = {0};
 
-    for (size_t i = 0; i < job->spliced.kernel_count; i++) {
-        const struct spliced_kernel *kernel = &job->spliced.kernels[i];
-
-        report_add_kernel(&report, (struct report_kernel){.name = kernel->name,
-                                                          .matched = kernel->matched,
-                                                          .probed = kernel->probed,
-                                                          .reason = kernel->reason});
-        if (!kernel->probed && !kernel->reason)
-            continue;
-        fputs(kernel->probed ? "probed " : "skipped ", out);
-        escape_text(out, kernel->name);
-        fputs(": ", out);
-        if (kernel->probed && job->source.text.data)
-            fputs("through PTX", out);
-        else if (kernel->probed)
-            fprintf(out, "%u registers, %u added", kernel->registers, kernel->added_registers);
-        else
-            escape_text(out, kernel->reason);
-        fputc('\n', out);
-    }
+    for (size_t i = 0; i < job->spliced.kernel_count; i++)
+        add_kernel(job, &job->spliced.kernels[i], &report, out);
+    report_note_unplaced(&report, &job->probes.attachment.plan);
     if (report.kernels.count)
         report_note_unmatched(&report, &job->probes.attachment.plan);
     else
@@ -217,6 +279,7 @@ const struct command command_splice = {
             "  -o, --output OUT   where to write\n"
             "  -k, --kernel GLOB  probe only kernels whose name matches; may be repeated\n"
             "  --arch ARCH        the GPU that it is for; by default sm_90\n" BACKEND_OPTION_HELP
+            "  --sites            list each probed site, with its source line\n"
             "  --dump             print each compiler pass on stderr\n" VERIFY_OPTIONS_HELP
             "Exits with 0, 1 if a probe is rejected or no kernel was probed, 2 on bad input.\n",
     .run = splice_main,

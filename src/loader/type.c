@@ -32,17 +32,23 @@ static const struct value_type *keep(struct type_reader *reader, struct value_ty
     return arena_copy(reader->arena, &type, sizeof type);
 }
 
+struct id_marks {
+    bool kernel, site;
+};
+
 /* Follows typedefs and qualifiers, and changes id to match. */
 static const struct btf_type *resolve(const struct type_reader *reader, uint32_t *id,
-                                      bool *is_kernel_id)
+                                      struct id_marks *marks)
 {
     for (int i = 0; i < MAX_ALIASES; i++) {
         const struct btf_type *type = btf__type_by_id(reader->btf, *id);
 
         if (!type || !(btf_is_typedef(type) || btf_is_mod(type)))
             return type;
-        if (is_kernel_id && !strcmp(read_name(reader, type->name_off), "wbee_kernel_id"))
-            *is_kernel_id = true;
+        if (marks) {
+            marks->kernel |= !strcmp(read_name(reader, type->name_off), "wbee_kernel_id");
+            marks->site |= !strcmp(read_name(reader, type->name_off), "wbee_site_id");
+        }
         *id = type->type;
     }
     return NULL;
@@ -228,8 +234,8 @@ static const struct value_type *read_resolved(struct type_reader *reader,
 
 static const struct value_type *read_type(struct type_reader *reader, uint32_t id, unsigned depth)
 {
-    bool is_kernel_id = false;
-    const struct btf_type *source = resolve(reader, &id, &is_kernel_id);
+    struct id_marks marks = {0};
+    const struct btf_type *source = resolve(reader, &id, &marks);
 
     if (!source)
         return &unusable;
@@ -242,11 +248,12 @@ static const struct value_type *read_type(struct type_reader *reader, uint32_t i
     }
     const struct value_type *type = reader->known[id];
 
-    if (!type || !is_kernel_id || type->kind != VALUE_INTEGER)
+    if (!type || !(marks.kernel || marks.site) || type->kind != VALUE_INTEGER)
         return type;
     struct value_type marked = *type;
 
-    marked.is_kernel_id = true;
+    marked.is_kernel_id = marks.kernel;
+    marked.is_site_id = marks.site;
     return keep(reader, marked);
 }
 

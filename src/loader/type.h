@@ -36,7 +36,7 @@ struct value_type {
     enum value_kind kind;
     uint32_t size;
     bool is_signed;
-    bool is_kernel_id;
+    bool is_kernel_id, is_site_id;
     uint32_t count; /* of elements, members or enumerators */
     const struct value_type *element;
     const struct value_member *members;

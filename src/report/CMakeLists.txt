@@ -1,1 +1,1 @@
-warpbee_module(report wb_attach)
+warpbee_module(report wb_attach wb_trace)

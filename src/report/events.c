@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/escape.h"
+#include "report/sites.h"
 
 void event_log_start(struct event_log *log, struct report *report, FILE *lines, FILE *text)
 {
@@ -11,13 +12,33 @@ void event_log_start(struct event_log *log, struct report *report, FILE *lines, 
         log->rings[ring->map_index] = ring;
 }
 
+const struct value_type *event_type(const struct report_ring *ring, size_t size)
+{
+    return ring->record && ring->record->size == size ? ring->record : NULL;
+}
+
 void event_print(FILE *out, enum value_style style, const struct report_ring *ring,
                  const uint8_t *data, size_t size)
 {
     struct value_type untyped = {.kind = ring->is_text ? VALUE_STRING : VALUE_BYTES, .size = size};
+    const struct value_type *type = event_type(ring, size);
 
-    value_print(out, style, ring->record && ring->record->size == size ? ring->record : &untyped,
-                data);
+    value_print(out, style, type ? type : &untyped, data);
+}
+
+static void write_line(struct event_log *log, const struct report_ring *ring, const void *data,
+                       size_t size)
+{
+    const struct value_type *type = event_type(ring, size);
+
+    fputs("{\"map\": ", log->lines);
+    escape_json(log->lines, ring->name);
+    fputs(", \"value\": ", log->lines);
+    event_print(log->lines, STYLE_JSON, ring, data, size);
+    if (log->shared)
+        report_fetch_sites_of(log->report, log->shared, type, data);
+    report_print_sites_of(log->lines, STYLE_JSON, log->report, type, data);
+    fputs("}\n", log->lines);
 }
 
 static void keep_event(struct report *report, struct bytes *kept, const void *data, size_t size)
@@ -56,11 +77,7 @@ void event_log_add(struct event_log *log, uint32_t map_index, const void *data, 
     if (log->hurry && *log->hurry) {
         log->unwritten++;
     } else if (log->lines) {
-        fputs("{\"map\": ", log->lines);
-        escape_json(log->lines, ring->name);
-        fputs(", \"value\": ", log->lines);
-        event_print(log->lines, STYLE_JSON, ring, data, size);
-        fputs("}\n", log->lines);
+        write_line(log, ring, data, size);
     } else {
         print_lines(log->text, data, size);
     }

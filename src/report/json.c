@@ -2,8 +2,10 @@
 
 #include "abi/backend.h"
 #include "abi/hash.h"
+#include "report/coverage.h"
 #include "report/escape.h"
 #include "report/events.h"
+#include "report/sites.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -45,6 +47,9 @@ static void print_entry(FILE *out, const struct report *report, const struct rep
         fputs(", \"kernel\": ", out);
         escape_json(out, kernel ? kernel->name : NULL);
     }
+    if (!report_print_sites_of(out, STYLE_JSON, report, map->key, key))
+        report_print_sites_of(out, STYLE_JSON, report, map->value,
+                              map_table_value(map->table, index));
     fputc('}', out);
 }
 
@@ -132,6 +137,10 @@ static void print_kernel(FILE *out, const struct report_kernel *kernel)
     if (kernel->probed)
         fprintf(out, ", \"backend\": \"%s\"",
                 backend_name(kernel->through_ptx ? BACKEND_PTX : BACKEND_SASS));
+    if (kernel->coverage) {
+        fputs(", \"sites\": ", out);
+        coverage_print_json(out, kernel->coverage);
+    }
     fputc('}', out);
 }
 
@@ -143,6 +152,7 @@ void report_print_json(FILE *out, const struct report *report)
     print_rings(out, report);
     print_losses(out, report);
     print_clocks(out, report);
+    report_print_site_table(out, report);
     fputs(" \"kernels\": [", out);
     for (size_t i = 0; i < report->kernels.count; i++) {
         start_item(out, !i, 2);

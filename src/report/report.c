@@ -46,6 +46,7 @@ void report_free(struct report *report)
     vec_free(&report->losses);
     vec_free(&report->clocks);
     vec_free(&report->kernels);
+    site_table_free(&report->sites);
     vec_free(&report->notes);
     arena_free(&report->arena);
 }

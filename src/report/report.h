@@ -5,12 +5,19 @@
 
 #include "loader/loader.h"
 #include "maps/table.h"
+#include "trace/site_table.h"
+#include "trace/trace.h"
+
+/* Template names run to kilobytes. Text shows this much of one, and JSON all. */
+enum { REPORT_NAME_BYTES = 160 };
 
 struct report_kernel {
     const char *name, *demangled;
-    uint32_t id; /* 0 if it has none */
-    bool matched, probed, through_ptx;
-    const char *reason; /* why it is not probed though it is matched; else NULL */
+    uint32_t id;      /* 0 if it has none */
+    uint64_t matched; /* the probes that ask for it */
+    bool probed, through_ptx;
+    const char *reason;                   /* why it is not probed though it is matched; else NULL */
+    const struct site_coverage *coverage; /* NULL unless it has probes at sites */
 };
 
 /* A global, an array or a hash map. Equal names from different files are prefixed with the file's.
@@ -65,6 +72,7 @@ struct report {
     VEC(struct report_loss) losses;
     VEC(struct report_clock) clocks;
     VEC(struct report_kernel) kernels;
+    struct site_table sites;
     VEC(const char *) notes;
     bool out_of_memory; /* so something is missing */
     struct arena arena;
@@ -95,6 +103,6 @@ const struct report_kernel *report_find_kernel(const struct report *report,
                                                bool *has_id);
 
 void report_print_values(FILE *out, const struct report *report);
-/* What was lost, how many kernels were probed, which were not and why, and the notes. */
+/* What was lost, how many kernels and sites were probed, which were not and why, and the notes. */
 void report_print_summary(FILE *out, const struct report *report);
 void report_print_json(FILE *out, const struct report *report);

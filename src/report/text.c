@@ -2,15 +2,17 @@
 #include <string.h>
 
 #include "abi/hash.h"
+#include "report/coverage.h"
 #include "report/escape.h"
 #include "report/events.h"
+#include "report/sites.h"
 
-/* Template names run to kilobytes. JSON has them whole, and lists every kernel. */
-enum { SHOWN_NAME_BYTES = 160, SHOWN_REFUSALS = 50 };
+/* JSON lists every kernel. */
+enum { SHOWN_REFUSALS = 50 };
 
 static void print_kernel_name(FILE *out, const struct report_kernel *kernel)
 {
-    size_t length = strnlen(kernel->demangled, SHOWN_NAME_BYTES);
+    size_t length = strnlen(kernel->demangled, REPORT_NAME_BYTES);
 
     escape_text_bytes(out, kernel->demangled, length);
     if (kernel->demangled[length])
@@ -37,6 +39,8 @@ static void print_entry(FILE *out, const struct report *report, const struct rep
         fputs("  ", out);
         print_kernel_name(out, kernel);
     }
+    report_print_sites_of(out, STYLE_TEXT, report, map->key, key);
+    report_print_sites_of(out, STYLE_TEXT, report, map->value, map_table_value(map->table, index));
     fputc('\n', out);
 }
 
@@ -56,7 +60,7 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void print_ring(FILE *out, const struct report_ring *ring)
+static void print_ring(FILE *out, const struct report *report, const struct report_ring *ring)
 {
     escape_text(out, ring->name);
     fprintf(out, ": %" PRIu64 " event%s", ring->received, plural(ring->received));
@@ -66,6 +70,8 @@ static void print_ring(FILE *out, const struct report_ring *ring)
     for (size_t row = 0; row < ring->first_count; row++) {
         fputs("  ", out);
         event_print(out, STYLE_TEXT, ring, ring->first[row].data, ring->first[row].size);
+        report_print_sites_of(out, STYLE_TEXT, report, event_type(ring, ring->first[row].size),
+                              ring->first[row].data);
         fputc('\n', out);
     }
 }
@@ -79,6 +85,7 @@ void report_print_values(FILE *out, const struct report *report)
         escape_text(out, global->name);
         fputs(" = ", out);
         value_print(out, STYLE_TEXT, global->value, section + global->offset);
+        report_print_sites_of(out, STYLE_TEXT, report, global->value, section + global->offset);
         fputc('\n', out);
     }
     for (size_t i = 0; i < report->maps.count; i++)
@@ -86,7 +93,7 @@ void report_print_values(FILE *out, const struct report *report)
     /* Lines of text were printed as they came. */
     for (size_t i = 0; i < report->rings.count; i++)
         if (!report->rings.items[i].is_text)
-            print_ring(out, &report->rings.items[i]);
+            print_ring(out, report, &report->rings.items[i]);
 }
 
 static void start_loss(FILE *out, const struct report_loss *loss, uint64_t count, const char *what)
@@ -166,6 +173,7 @@ void report_print_summary(FILE *out, const struct report *report)
         print_clock(out, &report->clocks.items[i]);
     if (report->kernels.count && !report->is_host_only)
         print_kernels(out, report);
+    report_print_coverage(out, report);
     for (size_t i = 0; i < report->notes.count; i++) {
         fputs("warpbee: ", out);
         escape_text(out, report->notes.items[i]);

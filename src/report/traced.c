@@ -1,5 +1,8 @@
 #include "report/traced.h"
 
+#include <inttypes.h>
+
+#include "report/coverage.h"
 #include "trace/events.h"
 
 static void count_events(struct report *report, const struct trace_client *trace)
@@ -31,6 +34,40 @@ static void add_clocks(struct report *report, const struct clock_quality *clocks
     }
 }
 
+static void note_site_limits(struct report *report, const struct shared_memory *shared)
+{
+    const struct site_table *table = &report->sites;
+
+    if (table->damaged)
+        report_add_note(report, "the command wrote over warpbee's shared memory");
+    if (shared->overflowed[SHARED_FUNCTIONS])
+        report_add_note(report,
+                        "the list of functions with sites is full (%d functions): in the rest, "
+                        "probes see site ids from %u on, which name nothing",
+                        SHARED_LIST_ITEMS, SITE_UNLISTED_ID);
+    if (shared->overflowed[SHARED_SITES] && table->described_count < table->site_count)
+        report_add_note(report,
+                        "the table of sites is full (%d MiB): %" PRIu64
+                        " sites are known only by their function",
+                        SHARED_RUNS_HEAP_BYTES >> 20, table->site_count - table->described_count);
+    if (shared->overflowed[SHARED_COVERAGE])
+        report_add_note(report, "there was no room to count the sites of every kernel");
+}
+
+/* The kernels with ids come first, in their order. */
+static void add_sites(struct report *report, const struct shared_memory *shared)
+{
+    report->out_of_memory |= site_table_read(&report->sites, shared) != 0;
+    report->complete &= !report->sites.damaged;
+    vec_for_each (known, &report->sites.kernels) {
+        uint32_t index = known->kernel_id - 1;
+
+        if (index < report->kernels.count && report->kernels.items[index].id == known->kernel_id)
+            report->kernels.items[index].coverage = &known->coverage;
+    }
+    note_site_limits(report, shared);
+}
+
 void report_add_trace(struct report *report, const struct trace_client *trace,
                       const struct map_view *views, const struct trace_result *result)
 {
@@ -51,6 +88,8 @@ void report_add_trace(struct report *report, const struct trace_client *trace,
     }
     for (size_t i = 0; i < result->note_count; i++)
         report_add_note(report, "%s", result->notes[i]);
+    add_sites(report, trace->shared);
     if (result->kernel_count)
         report_note_unmatched(report, &trace->plan);
+    report_note_unplaced(report, &trace->plan);
 }

@@ -4,8 +4,8 @@
 #include "report/report.h"
 #include "trace/client.h"
 
-/* After report_name_maps: the values, counts of events, losses, clocks, kernels and notes, and
- * whether the result is complete. If no kernel was launched, the caller says why. */
+/* After report_name_maps: the values, counts of events, losses, clocks, kernels, sites and notes,
+ * and whether the result is complete. If no kernel was launched, the caller says why. */
 void report_add_trace(struct report *report, const struct trace_client *trace,
                       const struct map_view *views, const struct trace_result *result);
 

@@ -111,7 +111,8 @@ static void arrays_list_written_entries_with_their_kernels(void **state)
     memory[set.maps.maps[2].layout.offset + 3] = 0xab;
     report_name_maps(&report, &set.maps, set.views);
     add_memory(&report, &set, memory);
-    report_add_kernel(&report, (struct report_kernel){"_Z1fv", "f()", 2, true, true, NULL});
+    report_add_kernel(&report,
+                      (struct report_kernel){"_Z1fv", "f()", 2, true, true, .reason = NULL});
     assert_string_equal(print(report_print_values, &report),
                         "by_kernel:\n  [2] = 20  f()\n  [7] = 70\n"
                         "unused: all zero\n"
@@ -145,7 +146,8 @@ static void hash_maps_list_every_key_in_order(void **state)
     losses_in(memory, &set)[0].counts[LOSS_FULL] = 1;
     report_name_maps(&report, &set.maps, set.views);
     add_memory(&report, &set, memory);
-    report_add_kernel(&report, (struct report_kernel){"_Z1fv", NULL, 2, true, true, NULL});
+    report_add_kernel(&report,
+                      (struct report_kernel){"_Z1fv", NULL, 2, true, true, .reason = NULL});
     assert_string_equal(print(report_print_values, &report), "seen:\n"
                                                              "  [{id = 2, line = -1}] = 1  f()\n"
                                                              "  [{id = 2, line = 1}] = 3  f()\n"
@@ -262,9 +264,10 @@ static void the_summary_gives_reasons_and_no_repeats(void **state)
     struct report report = {0};
 
     (void)state;
-    report_add_kernel(&report, (struct report_kernel){"a", "a", 1, true, true, NULL});
-    report_add_kernel(&report, (struct report_kernel){"b", "b\033[2J", 0, true, false, "too big"});
-    report_add_kernel(&report, (struct report_kernel){"c", "c", 0, false, false, NULL});
+    report_add_kernel(&report, (struct report_kernel){"a", "a", 1, true, true, .reason = NULL});
+    report_add_kernel(&report,
+                      (struct report_kernel){"b", "b\033[2J", 0, true, false, .reason = "too big"});
+    report_add_kernel(&report, (struct report_kernel){"c", "c", 0, false, false, .reason = NULL});
     report_add_note(&report, "note %d", 1);
     report_add_note(&report, "note 1");
     assert_string_equal(
