@@ -1,4 +1,5 @@
-/* The text that works out where an access goes, and what it stores. */
+/* The text that works out where an access goes, and what it stores. It has no guards, which could
+ * end a basic block: see products.h. */
 #include "ptx/generate.h"
 #include "ptx/site.h"
 
@@ -43,7 +44,10 @@ void ptx_write_site_lanes(const struct ptx_walk *walk, const struct ptx_site *si
         ptx_printf(out, "\tand.pred " ENABLED ", " ENABLED ", %s%.*s;\n",
                    instruction->guard_negated ? "!" : "", PTX_SPAN(instruction->guard));
     if (site->skips)
-        ptx_printf(out, "\t@%.*s mov.pred " ENABLED ", 0;\n", PTX_SPAN(site->skips->text));
+        ptx_printf(out,
+                   "\t.reg .pred %%wb_skips;\n\tmov.pred %%wb_skips, %.*s;\n"
+                   "\tand.pred " ENABLED ", " ENABLED ", !%%wb_skips;\n",
+                   PTX_SPAN(site->skips->text));
     if (!site->skips_empty && !site->lanes)
         return;
     ptx_printf(out, "\t.reg .b32 %%wb_count;\n");
@@ -89,10 +93,13 @@ static void resolve_generic(const char *shared, struct ptx_text *out)
                "\t.reg .pred %%wb_shared, %%wb_own;\n"
                "\tisspacep%s %%wb_shared, %%wb_address;\n"
                "\tisspacep.local %%wb_own, %%wb_address;\n"
-               "\t@%%wb_shared cvta.to%s.u64 %%wb_address, %%wb_address;\n"
-               "\t@%%wb_shared and.b64 %%wb_address, %%wb_address, " WINDOW_MASK ";\n"
-               "\t@%%wb_own cvta.to.local.u64 %%wb_address, %%wb_address;\n"
-               "\t@%%wb_own and.b64 %%wb_address, %%wb_address, " WINDOW_MASK ";\n"
+               "\t.reg .b64 %%wb_in_shared, %%wb_in_local, %%wb_offset;\n"
+               "\tcvta.to%s.u64 %%wb_in_shared, %%wb_address;\n"
+               "\tcvta.to.local.u64 %%wb_in_local, %%wb_address;\n"
+               "\tselp.b64 %%wb_offset, %%wb_in_shared, %%wb_in_local, %%wb_shared;\n"
+               "\tand.b64 %%wb_offset, %%wb_offset, " WINDOW_MASK ";\n"
+               "\tselp.b64 %%wb_address, %%wb_offset, %%wb_address, %%wb_shared;\n"
+               "\tselp.b64 %%wb_address, %%wb_offset, %%wb_address, %%wb_own;\n"
                "\tselp.u32 %%wb_space, %d, %d, %%wb_shared;\n"
                "\tselp.u32 " INPUT ", %d, %%wb_space, %%wb_own;\n",
                shared, shared, SITE_SHARED, SITE_GLOBAL, IR_SITE_SPACE, 0, SITE_LOCAL);
