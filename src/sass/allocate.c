@@ -191,7 +191,7 @@ static unsigned apply(struct allocation *allocation)
 
     code->insns = (__typeof__(original)){0};
     /* The kernel's own stack is dead at its entry and exits, so the probe takes the top of it. */
-    if (code->local_bytes)
+    if (code->local_bytes && !code->at_site)
         sass_emit(code, sass_load_stack_pointer());
     vec_for_each (insn, &original) {
         used = max_u64(used, make_real(allocation, &insn->dst));
@@ -203,6 +203,22 @@ static unsigned apply(struct allocation *allocation)
     }
     vec_free(&original);
     return used;
+}
+
+unsigned sass_registers_needed(struct sass_code *code, unsigned limit)
+{
+    struct allocation allocation = {.code = code, .first_reload = code->widths.count};
+    unsigned too_few = SASS_STACK_POINTER;
+
+    code->out_of_memory |= !sass_find_lifetimes(code, &allocation.lifetimes) ||
+                           !vec_extend(&allocation.placements, code->widths.count);
+    while (!code->out_of_memory && too_few + 1 < limit) {
+        allocation.limit = (too_few + limit) / 2;
+        *(scan(&allocation) ? &limit : &too_few) = allocation.limit;
+    }
+    vec_free(&allocation.lifetimes);
+    vec_free(&allocation.placements);
+    return limit;
 }
 
 unsigned sass_allocate(struct sass_code *code, unsigned limit)

@@ -38,6 +38,34 @@ static void show(const struct sass_code *code, const char *pass, const struct sa
         sass_code_print(code, pass, options->dump);
 }
 
+int sass_complete(struct sass_code *code, const struct sass_options *options,
+                  struct sass_probe *out, struct error *error)
+{
+    uint32_t stack_bytes = code->local_bytes;
+
+    show(code, "selection", options);
+    out->registers = sass_allocate(code, options->register_budget - SASS_UNUSABLE_REGISTERS) +
+                     SASS_UNUSABLE_REGISTERS;
+    out->local_bytes = code->local_bytes;
+    out->spills = code->local_bytes > stack_bytes;
+    show(code, "register allocation", options);
+
+    bool too_deep = code->local_bytes > SASS_MAX_LOCAL_BYTES;
+    if (!too_deep && !code->out_of_memory) {
+        sass_reorder(code);
+        sass_assign_control(code);
+        show(code, "scheduling", options);
+    }
+    if (!too_deep && !code->out_of_memory && assemble(code, out))
+        return 0;
+    sass_probe_free(out);
+    if (too_deep)
+        return error_set(error, E2BIG,
+                         "a probe needs more than %d bytes of local memory in each thread",
+                         SASS_MAX_LOCAL_BYTES);
+    return error_no_memory(error);
+}
+
 int sass_compile(const struct ir_program *program, const struct sass_options *options,
                  struct sass_probe *out, struct error *error)
 {
@@ -48,33 +76,12 @@ int sass_compile(const struct ir_program *program, const struct sass_options *op
     if (budget < SASS_MIN_REGISTER_BUDGET || budget > SASS_MAX_REGISTER_BUDGET)
         return error_set(error, EINVAL, "a probe needs a budget of %d to %d registers, not %u",
                          SASS_MIN_REGISTER_BUDGET, SASS_MAX_REGISTER_BUDGET, budget);
+    sass_select(program, NULL, &code);
 
-    sass_select(program, &code);
-    show(&code, "selection", options);
+    int status = sass_complete(&code, options, out, error);
 
-    uint32_t stack_bytes = code.local_bytes;
-    out->registers =
-        sass_allocate(&code, budget - SASS_UNUSABLE_REGISTERS) + SASS_UNUSABLE_REGISTERS;
-    out->local_bytes = code.local_bytes;
-    out->spills = code.local_bytes > stack_bytes;
-    show(&code, "register allocation", options);
-
-    bool too_deep = code.local_bytes > SASS_MAX_LOCAL_BYTES;
-    if (!too_deep && !code.out_of_memory) {
-        sass_reorder(&code);
-        sass_assign_control(&code);
-        show(&code, "scheduling", options);
-    }
-    bool done = !too_deep && !code.out_of_memory && assemble(&code, out);
     sass_code_free(&code);
-    if (done)
-        return 0;
-    sass_probe_free(out);
-    if (too_deep)
-        return error_set(error, E2BIG,
-                         "a probe needs more than %d bytes of local memory in each thread",
-                         SASS_MAX_LOCAL_BYTES);
-    return error_no_memory(error);
+    return status;
 }
 
 void sass_probe_free(struct sass_probe *probe)

@@ -13,7 +13,7 @@ struct resource {
 struct pipeline {
     struct resource resources[RESOURCES];
     uint32_t barrier_set_at[SASS_BARRIERS];
-    uint8_t pending;
+    uint8_t pending, barrier_count;
     uint32_t settled_at; /* when all fixed-latency results have landed */
     struct sass_insn *previous;
     uint32_t previous_at;
@@ -69,7 +69,7 @@ static unsigned take_barrier(struct pipeline *pipeline, uint32_t now)
 {
     unsigned chosen = 0;
 
-    for (unsigned barrier = 0; barrier < SASS_BARRIERS && pipeline->pending >> chosen & 1;
+    for (unsigned barrier = 0; barrier < pipeline->barrier_count && pipeline->pending >> chosen & 1;
          barrier++)
         if (!(pipeline->pending >> barrier & 1) ||
             pipeline->barrier_set_at[barrier] > pipeline->barrier_set_at[chosen])
@@ -128,7 +128,7 @@ static uint32_t stall_until(struct pipeline *pipeline, uint32_t earliest)
 
 void sass_assign_control(struct sass_code *code)
 {
-    struct pipeline pipeline = {0};
+    struct pipeline pipeline = {.barrier_count = code->at_site ? 1 : SASS_BARRIERS};
     bool after_label = false;
 
     vec_for_each (insn, &code->insns) {

@@ -5,7 +5,6 @@
 
 enum { DRAIN_BARRIER = 0, DRAIN_STALL = 4 };
 
-/* What can be in flight beside global, local and shared accesses, which are always drained. */
 enum straggler { NO_STRAGGLER, TENSOR_RESULT, MATH_RESULT, SURFACE_STORE, STRAGGLERS };
 
 static const struct {
@@ -41,7 +40,7 @@ static struct sass_word follower(enum sass_op op, unsigned stall)
     return sass_encode(&insn);
 }
 
-bool sass_append_drain(sass_text *text, size_t count)
+struct stragglers sass_find_stragglers(sass_text *text, size_t count)
 {
     bool found[STRAGGLERS] = {0};
 
@@ -54,11 +53,16 @@ bool sass_append_drain(sass_text *text, size_t count)
         if (straggler == SURFACE_STORE && sass_get(*word, SASS_READ_BARRIER) == SASS_NO_BARRIER)
             sass_set(word, SASS_READ_BARRIER, DRAIN_BARRIER);
     }
-    if (found[MATH_RESULT] && !vec_push(text, follower(SASS_POPC, DRAIN_STALL)))
+    return (struct stragglers){found[TENSOR_RESULT], found[MATH_RESULT]};
+}
+
+bool sass_append_drain(sass_text *text, struct stragglers found)
+{
+    if (found.math_result && !vec_push(text, follower(SASS_POPC, DRAIN_STALL)))
         return false;
 
     /* A tensor result has a fixed latency that outlasts the branch and the usual stalls. */
-    unsigned stall = found[TENSOR_RESULT] ? SASS_MAX_STALL : DRAIN_STALL;
+    unsigned stall = found.tensor_result ? SASS_MAX_STALL : DRAIN_STALL;
     return vec_push(text, follower(SASS_STG, stall)) && vec_push(text, follower(SASS_STS, stall)) &&
            vec_push(text, follower(SASS_LDS, DRAIN_STALL));
 }

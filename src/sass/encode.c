@@ -15,6 +15,14 @@
 #define ADD_EXTENDED SASS_FIELD(74, 1)
 #define ADD_SECOND_CARRY SASS_FIELD(77, 4)
 #define LOGIC_TABLE SASS_FIELD(72, 8)
+#define LOGIC_AND_PREDICATE SASS_FIELD(80, 1)
+#define PREDICATE_TABLE_LOW SASS_FIELD(64, 3)
+#define PREDICATE_TABLE_HIGH SASS_FIELD(72, 5)
+#define PREDICATE_B SASS_FIELD(77, 4)
+#define PREDICATE_C SASS_FIELD(68, 4)
+#define PREDICATE_C_IS_UNIFORM SASS_FIELD(67, 1)
+#define HAS_UNIFORM_SOURCE SASS_FIELD(91, 1)
+#define QUERIED_WINDOW SASS_FIELD(73, 2)
 #define SHIFT_TYPE SASS_FIELD(73, 2)
 #define SHIFT_RIGHT SASS_FIELD(76, 1)
 #define SHIFT_HIGH SASS_FIELD(80, 1)
@@ -45,6 +53,7 @@
 
 enum {
     FORM_IMMEDIATE_B = 4,
+    FORM_UNIFORM_B = 6,
     ORDER_WEAK = 0,
     ORDER_STRONG_GPU = 7, /* past the L1 cache, which SMs do not keep coherent */
     ORDER_STRONG_SYSTEM = 10,
@@ -75,6 +84,10 @@ static void set_source_b(struct sass_word *word, struct sass_operand operand)
     if (operand.kind == OPERAND_IMMEDIATE) {
         sass_set(word, FORM, FORM_IMMEDIATE_B);
         sass_set(word, SASS_IMMEDIATE, operand.number);
+    } else if (operand.kind == OPERAND_UNIFORM) {
+        sass_set(word, FORM, FORM_UNIFORM_B);
+        sass_set(word, SOURCE_B, operand.number);
+        sass_set(word, HAS_UNIFORM_SOURCE, 1);
     } else {
         set_register(word, SOURCE_B, operand);
         sass_set(word, ADD_NEGATE_B, operand.negate);
@@ -123,6 +136,23 @@ static void encode_arithmetic(struct sass_word *word, const struct sass_insn *in
     case SASS_LOP3:
         set_carries(word, insn);
         sass_set(word, LOGIC_TABLE, insn->mode);
+        sass_set(word, LOGIC_AND_PREDICATE, insn->extended);
+        break;
+    case SASS_PLOP3:
+        sass_set(word, PREDICATE_TABLE_LOW, insn->mode);
+        sass_set(word, PREDICATE_TABLE_HIGH, insn->mode >> PREDICATE_TABLE_LOW.width);
+        set_predicate(word, PREDICATE_OUT, insn->predicate_out);
+        sass_set(word, SECOND_PREDICATE_OUT, SASS_ALWAYS);
+        set_predicate(word, SASS_PREDICATE_IN, insn->predicate_in);
+        sass_set(word, PREDICATE_B, SASS_ALWAYS);
+        set_predicate(word, PREDICATE_C, insn->low_compare);
+        sass_set(word, PREDICATE_C_IS_UNIFORM, insn->uniform_predicate);
+        break;
+    case SASS_P2R:
+        set_register(word, SASS_DST, insn->dst);
+        /* fall through */
+    case SASS_R2P:
+        set_two_sources(word, insn);
         break;
     case SASS_SHF:
         set_three_operands(word, insn);
@@ -192,6 +222,12 @@ static void encode_queued(struct sass_word *word, const struct sass_insn *insn)
         sass_set(word, SHUFFLE_LAST_LANE, 31);
         sass_set(word, PREDICATE_OUT, SASS_ALWAYS);
         break;
+    case SASS_QSPC:
+        set_register(word, SOURCE_A, insn->src[0]);
+        sass_set(word, MEMORY_64_BIT_ADDRESS, 1);
+        sass_set(word, QUERIED_WINDOW, insn->mode);
+        set_predicate(word, PREDICATE_OUT, insn->predicate_out);
+        break;
     default: /* S2R and CS2R */
         sass_set(word, SPECIAL_REGISTER, insn->mode);
         sass_set(word, CLOCK_64_BITS, insn->op == SASS_CS2R);
@@ -237,15 +273,19 @@ static void encode_memory(struct sass_word *word, const struct sass_insn *insn)
     }
 }
 
+void sass_lengthen_branch(struct sass_word *word, int64_t by)
+{
+    uint64_t distance = sass_get(*word, BRANCH_HIGH) << BRANCH_LOW.width | sass_get(*word, BRANCH_LOW);
+
+    distance += (uint64_t)by * 4; /* in 4-byte units */
+    sass_set(word, BRANCH_LOW, distance);
+    sass_set(word, BRANCH_HIGH, distance >> BRANCH_LOW.width);
+}
+
 static void encode_control(struct sass_word *word, const struct sass_insn *insn)
 {
-    if (insn->op == SASS_BRA) {
-        /* Counted in 4-byte units from the next instruction. */
-        int64_t distance = ((int64_t)insn->offset - 1) * 4;
-
-        sass_set(word, BRANCH_LOW, (uint64_t)distance);
-        sass_set(word, BRANCH_HIGH, (uint64_t)distance >> BRANCH_LOW.width);
-    }
+    if (insn->op == SASS_BRA) /* it counts from the next instruction */
+        sass_lengthen_branch(word, (int64_t)insn->offset - 1);
     if (insn->op == SASS_BRA || insn->op == SASS_EXIT)
         sass_set(word, SASS_PREDICATE_IN, SASS_ALWAYS);
     if (insn->op == SASS_MEMBAR) {

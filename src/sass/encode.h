@@ -13,4 +13,7 @@ enum { SASS_ALWAYS = 7, SASS_NEVER = 15 }; /* PT and !PT in a 4-bit field */
 /* Registers must be real ones. A branch's offset counts instructions from the branch itself. */
 struct sass_word sass_encode(const struct sass_insn *insn);
 
+/* Adds to the distance of a branch, which counts instructions. */
+void sass_lengthen_branch(struct sass_word *word, int64_t by);
+
 void sass_set_stall(struct sass_word *word, unsigned stall);

@@ -17,6 +17,9 @@ enum sass_op {
     SASS_PRMT,
     SASS_SEL,
     SASS_ISETP,
+    SASS_PLOP3,
+    SASS_P2R,
+    SASS_R2P,
     SASS_POPC,
     SASS_FLO,
     SASS_S2R,
@@ -25,6 +28,7 @@ enum sass_op {
     SASS_VOTE,
     SASS_MATCH,
     SASS_SHFL,
+    SASS_QSPC,
     SASS_LDG,
     SASS_STG,
     SASS_REDG,
@@ -62,7 +66,7 @@ enum { SASS_RZ = 255, SASS_STACK_POINTER = 1, SASS_UNUSABLE_REGISTERS = 2 };
 enum { SASS_NO_BARRIER = 7, SASS_BARRIERS = 6, SASS_ALL_BARRIERS = 0x3f, SASS_MAX_STALL = 15 };
 
 /* Where the driver puts things in constant bank 0. */
-enum { BANK0_BLOCK_SIZE = 0x0, BANK0_GRID_SIZE = 0xc, BANK0_STACK_TOP = 0x28 };
+enum { BANK0_BLOCK_SIZE = 0x0, BANK0_GRID_SIZE = 0xc, BANK0_LOCAL_WINDOW = 0x20, BANK0_STACK_TOP = 0x28 };
 
 enum sass_special {
     SR_LANE_ID = 0x00,
@@ -81,8 +85,9 @@ enum sass_atomic { ATOMIC_ADD = 0, ATOMIC_AND = 5, ATOMIC_OR, ATOMIC_XOR, ATOMIC
 enum sass_fence { FENCE_SEQUENTIAL, FENCE_ALL };
 /* Whom a global access or a fence is coherent with. Within an SM, the L1 cache may serve a load. */
 enum sass_scope { SCOPE_GPU, SCOPE_SYSTEM, SCOPE_THREAD };
+enum sass_window { WINDOW_LOCAL = 1, WINDOW_CLUSTER_SHARED = 3 }; /* of generic addresses */
 /* LOP3's table is its function applied to these. */
-enum { LUT_A = 0xf0, LUT_B = 0xcc };
+enum { LUT_A = 0xf0, LUT_B = 0xcc, LUT_C = 0xaa };
 
 enum sass_patch_kind {
     PATCH_NONE,
@@ -92,9 +97,9 @@ enum sass_patch_kind {
     PATCH_ARG_SIZE,
 };
 
-enum sass_operand_kind { OPERAND_ZERO, OPERAND_REGISTER, OPERAND_VIRTUAL, OPERAND_IMMEDIATE };
+enum sass_operand_kind { OPERAND_ZERO, OPERAND_REGISTER, OPERAND_VIRTUAL, OPERAND_IMMEDIATE, OPERAND_UNIFORM };
 
-/* A zeroed operand is RZ. Only the second source may be an immediate. */
+/* A zeroed operand is RZ. Only the second source may be an immediate or a uniform register. */
 struct sass_operand {
     uint32_t number; /* of the register, or the immediate's bits */
     uint8_t kind;    /* enum sass_operand_kind */
@@ -119,13 +124,15 @@ struct sass_insn {
     struct sass_predicate guard;
     struct sass_operand dst, src[3]; /* in memory accesses: address, data, and a CAS's new value */
     struct sass_predicate predicate_out, predicate_in;
-    struct sass_predicate low_compare; /* an extended ISETP's result for the low words */
+    struct sass_predicate low_compare; /* an extended ISETP's result for the low words; PLOP3's C */
     uint8_t mode;  /* table, special, compare, shift type, atomic, fence or bank */
     uint8_t size;  /* bytes accessed */
     uint8_t scope; /* enum sass_scope */
     bool is_signed, extended, right, high;
+    bool uniform_predicate; /* PLOP3's C is one */
     int32_t offset; /* of an access; a label's or a branch's label; when encoding, a distance */
     uint8_t patch, patch_arg;
+    uint16_t site_number; /* enum sass_cell: what each site puts in the second source, or 0 */
     struct sass_control control;
 };
 
@@ -134,6 +141,7 @@ struct sass_code {
     VEC(uint8_t) widths; /* of each virtual register */
     uint32_t label_count;
     uint32_t local_bytes;
+    bool at_site;       /* it runs amid the kernel: below its stack pointer, and on one barrier */
     bool out_of_memory; /* sticks, so that passes check once at their end */
 };
 

@@ -8,6 +8,8 @@ static void print_operand(struct sass_operand operand, FILE *out)
         fputs("RZ", out);
     else if (operand.kind == OPERAND_IMMEDIATE)
         fprintf(out, "0x%x", operand.number);
+    else if (operand.kind == OPERAND_UNIFORM)
+        fprintf(out, "UR%u", operand.number);
     else
         fprintf(out, "%c%u", operand.kind == OPERAND_VIRTUAL ? 'v' : 'R', operand.number);
     if (sass_width(operand) > 1)

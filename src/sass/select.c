@@ -253,8 +253,9 @@ static void select_across_lanes(struct selection *selection, const struct ir_ins
         across.op = SASS_SHFL;
         across.src[0] = in_register(selection, insn->src[0]);
         across.src[1] = in_register(selection, insn->src[1]);
-    } else if (selection->enabled.number == ENABLED) {
-        across.predicate_in = selection->enabled;
+    } else {
+        across.predicate_in =
+            selection->enabled.number == ENABLED ? selection->enabled : selection->lanes;
     }
     emit(selection, across);
     if (insn->op == IR_MATCH) {
@@ -366,12 +367,13 @@ static void find_maps(struct selection *selection)
     selection->enabled = sass_predicate(HAS_MAPS);
     emit(selection,
          (struct sass_insn){SASS_LOP3, .src = {sass_half(load.dst, 0), sass_half(load.dst, 1)},
-                            .mode = LUT_A | LUT_B, .predicate_out = selection->enabled});
+                            .mode = LUT_A | LUT_B, .predicate_out = selection->enabled,
+ .extended = selection->lanes.named, .predicate_in = selection->lanes});
 }
 
-void sass_select(const struct ir_program *program, struct sass_code *code)
+void sass_select(const struct ir_program *program, const struct sass_site_form *form, struct sass_code *code)
 {
-    struct selection selection = {.program = program, .code = code};
+    struct selection selection = {.program = program, .code = code, .scratch_count = PREDICATES - FIRST_SCRATCH_PREDICATE};
 
     if (!program->insn_count)
         return;
@@ -382,10 +384,12 @@ void sass_select(const struct ir_program *program, struct sass_code *code)
     }
     code->label_count = program->label_count;
     code->local_bytes = (program->local_bytes + 15) & ~15u;
-    find_maps(&selection);
 
+    const struct ir_insn *insn = program->insns + (form ? select_site(&selection, form) : 0);
     const struct ir_insn *end = program->insns + program->insn_count;
-    for (const struct ir_insn *insn = program->insns; insn < end;)
+
+    find_maps(&selection);
+    while (insn < end)
         insn += select_next(&selection, insn, end);
     free(selection.values);
 }

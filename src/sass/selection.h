@@ -1,6 +1,7 @@
 /* What the parts of instruction selection share. */
 #pragma once
 
+#include "sass/site_form.h"
 #include "sass/values.h"
 
 enum { HAS_MAPS, ENABLED, FIRST_SCRATCH_PREDICATE, PREDICATES = 7 };
@@ -20,7 +21,8 @@ struct selection {
     struct sass_value *values;
     struct sass_operand maps;      /* the address of the map memory */
     struct sass_predicate enabled; /* HAS_MAPS while all lanes are */
-    unsigned scratch_turn;
+    struct sass_predicate lanes;   /* those that the probe runs in, were there maps */
+    unsigned scratch_turn, scratch_count;
     struct recent_address recent;
 };
 
@@ -34,7 +36,7 @@ static inline void emit(struct selection *selection, struct sass_insn insn)
 
 static inline struct sass_predicate scratch_predicate(struct selection *selection)
 {
-    unsigned turn = selection->scratch_turn++ % (PREDICATES - FIRST_SCRATCH_PREDICATE);
+    unsigned turn = selection->scratch_turn++ % selection->scratch_count;
 
     return sass_predicate(FIRST_SCRATCH_PREDICATE + turn);
 }
@@ -79,3 +81,6 @@ void select_compare(struct selection *selection, enum ir_condition condition,
                     struct sass_predicate also);
 
 void select_access(struct selection *selection, const struct ir_insn *insn);
+
+/* Finds the lanes and reads the site's inputs. Returns how many instructions that covers. */
+unsigned select_site(struct selection *selection, const struct sass_site_form *form);

@@ -14,7 +14,7 @@
 
 enum { WORDS_IN_A_LINE = 8 };
 
-static struct sass_word control_word(enum sass_op op, int64_t distance, uint8_t wait_mask)
+struct sass_word sass_control_word(enum sass_op op, int64_t distance, uint8_t wait_mask)
 {
     struct sass_insn insn = {op, .offset = (int32_t)distance};
 
@@ -38,6 +38,19 @@ static void apply_patch(struct sass_word *word, const struct sass_patch *patch,
         sass_set(word, SASS_IMMEDIATE, patch->kind == PATCH_ARG_SIZE ? arg.size : arg.offset);
 }
 
+struct sass_word *sass_append_probe(sass_text *text, const struct sass_probe *probe,
+                                    const struct sass_site *site)
+{
+    struct sass_word *copy = vec_extend(text, probe->text.count);
+
+    if (!copy)
+        return NULL;
+    memcpy(copy, probe->text.items, probe->text.count * sizeof *copy);
+    vec_for_each (patch, &probe->patches)
+        apply_patch(&copy[patch->at], patch, site);
+    return copy;
+}
+
 /* A probe without effects compiles to nothing, and then the site can stay as it is. */
 static bool has_code(const struct sass_site *site)
 {
@@ -56,15 +69,12 @@ static bool append_probes(sass_text *text, const struct sass_site *site, bool on
 
         if (!probe->text.count)
             continue;
-        struct sass_word *copy = vec_extend(text, probe->text.count);
+        struct sass_word *copy = sass_append_probe(text, probe, site);
         if (!copy)
             return false;
-        memcpy(copy, probe->text.items, probe->text.count * sizeof *copy);
         if (!only_stack_pending || probe->local_bytes)
             sass_set(copy, SASS_WAIT_MASK, SASS_ALL_BARRIERS);
         only_stack_pending = false;
-        vec_for_each (patch, &probe->patches)
-            apply_patch(&copy[patch->at], patch, site);
     }
     return true;
 }
@@ -74,7 +84,7 @@ static bool append_probes(sass_text *text, const struct sass_site *site, bool on
 static void redirect_exit(sass_text *text, size_t at, size_t stub)
 {
     struct sass_word exit = text->items[at],
-                     branch = control_word(SASS_BRA, (int64_t)(stub - at), 0);
+                     branch = sass_control_word(SASS_BRA, (int64_t)(stub - at), 0);
 
     sass_set(&branch, SASS_GUARD, sass_get(exit, SASS_GUARD));
     sass_set(&branch, SASS_PREDICATE_IN, sass_get(exit, SASS_PREDICATE_IN));
@@ -111,8 +121,8 @@ int sass_attach_exit(sass_text *text, const struct sass_site *site, struct error
     }
     if (!exits)
         return 0;
-    if (!sass_append_drain(text, stub) || !append_probes(text, site, false) ||
-        !vec_push(text, control_word(SASS_EXIT, 0, 0)))
+    if (!sass_append_drain(text, sass_find_stragglers(text, stub)) || !append_probes(text, site, false) ||
+        !vec_push(text, sass_control_word(SASS_EXIT, 0, 0)))
         return error_no_memory(error);
     for (size_t at = 0; at < stub; at++)
         if (is_exit(text->items[at]))
@@ -120,10 +130,13 @@ int sass_attach_exit(sass_text *text, const struct sass_site *site, struct error
     return 0;
 }
 
-static bool same_but_for_control(struct sass_word a, struct sass_word b)
+bool sass_loads_stack_pointer(struct sass_word word)
 {
-    sass_set(&a, CONTROL, sass_get(b, CONTROL));
-    return a.low == b.low && a.high == b.high;
+    struct sass_insn insn = sass_load_stack_pointer();
+    struct sass_word load = sass_encode(&insn);
+
+    sass_set(&word, CONTROL, sass_get(load, CONTROL));
+    return word.low == load.low && word.high == load.high;
 }
 
 int sass_attach_entry(sass_text *text, const struct sass_site *site, struct error *error)
@@ -131,18 +144,18 @@ int sass_attach_entry(sass_text *text, const struct sass_site *site, struct erro
     struct sass_insn load = sass_load_stack_pointer();
     size_t stub = text->count;
 
-    if (!has_code(site))
+    if (!has_code(site) && !site->settles_stack_pointer)
         return 0;
     /* The original often has no barrier. With one, it can overlap the first probe. */
     load.control =
         (struct sass_control){CYCLES_TO_SET_BARRIER, SASS_BARRIERS - 1, SASS_NO_BARRIER, 0};
-    if (!stub || !same_but_for_control(text->items[0], sass_encode(&load)))
+    if (!stub || !sass_loads_stack_pointer(text->items[0]))
         return error_set(error, ENOTSUP,
                          "it does not begin by loading the stack pointer, as compiled kernels do");
     if (!vec_push(text, sass_encode(&load)) || !append_probes(text, site, true) ||
-        !vec_push(text, control_word(SASS_BRA, 1 - (int64_t)text->count, SASS_ALL_BARRIERS)))
+        !vec_push(text, sass_control_word(SASS_BRA, 1 - (int64_t)text->count, SASS_ALL_BARRIERS)))
         return error_no_memory(error);
-    text->items[0] = control_word(SASS_BRA, (int64_t)stub, 0);
+    text->items[0] = sass_control_word(SASS_BRA, (int64_t)stub, 0);
     return 0;
 }
 
@@ -154,7 +167,7 @@ int sass_finish(sass_text *text, struct error *error)
     if (!tail)
         return error_no_memory(error);
     for (size_t i = 0; i < padding; i++) {
-        tail[i] = control_word(i ? SASS_NOP : SASS_BRA, 0, 0);
+        tail[i] = sass_control_word(i ? SASS_NOP : SASS_BRA, 0, 0);
         sass_set_stall(&tail[i], 0);
     }
     return 0;

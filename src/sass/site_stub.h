@@ -1,0 +1,47 @@
+/* Stubs for sites in the middle of a function, where the kernel's registers are alive.
+ *
+ * The site's instruction becomes a branch to: the probes before it, the instruction itself, the
+ * probes after it, and a branch back. Every lane that arrives takes both branches. */
+#pragma once
+
+#include "sass/analysis.h"
+#include "sass/drain.h"
+#include "sass/template.h"
+
+/* One probe at one site. */
+struct site_run {
+    struct sass_templates *templates;
+    const struct sass_found_site *site;
+    uint32_t index; /* among the function's sites */
+};
+
+struct site_runs {
+    const struct site_run *items;
+    size_t count;
+};
+
+/* What all the stubs of a function share. Set the first part and leave the rest zero. */
+struct site_stubs {
+    sass_text *text;
+    size_t original_count;
+    const struct sass_site *slots;
+    uint32_t base_slot;       /* the offset in SASS_SLOT_BANK of the first site's id */
+    unsigned register_budget; /* as a cubin counts */
+    const char *no_stack;     /* why nothing may be put below the stack pointer, or NULL */
+    bool has_callers;         /* whose instructions may still be in flight */
+
+    unsigned registers;   /* that the stubs use, as a cubin counts */
+    uint32_t stack_bytes; /* that they use below the stack pointer */
+    bool surveyed;
+    struct stragglers stragglers;
+};
+
+struct attached_site {
+    const char *refusal; /* static; if set, the text is as it was */
+    uint32_t moved_to;   /* the instruction's new index */
+    bool uses_stack;
+};
+
+/* All the runs are at one instruction, and there is at least one. Fails only with -ENOMEM. */
+int sass_attach_site(struct site_stubs *stubs, struct site_runs before, struct site_runs after,
+                     struct attached_site *out);
