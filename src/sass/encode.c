@@ -49,6 +49,7 @@
 #define CACHE_OP SASS_FIELD(87, 4)
 
 #define BRANCH_LOW SASS_FIELD(16, 8)
+#define KEEPS_CALL_DEPTH SASS_FIELD(86, 1)
 #define BRANCH_HIGH SASS_FIELD(34, 48)
 
 enum {
@@ -284,9 +285,15 @@ void sass_lengthen_branch(struct sass_word *word, int64_t by)
 
 static void encode_control(struct sass_word *word, const struct sass_insn *insn)
 {
-    if (insn->op == SASS_BRA) /* it counts from the next instruction */
+    bool jumps = insn->op == SASS_BRA || insn->op == SASS_CALL || insn->op == SASS_RET;
+
+    if (jumps) /* it counts from the next instruction */
         sass_lengthen_branch(word, (int64_t)insn->offset - 1);
-    if (insn->op == SASS_BRA || insn->op == SASS_EXIT)
+    if (jumps && insn->op != SASS_BRA)
+        sass_set(word, KEEPS_CALL_DEPTH, 1);
+    if (insn->op == SASS_RET) /* added to the target */
+        set_register(word, SOURCE_A, insn->src[0]);
+    if (jumps || insn->op == SASS_EXIT)
         sass_set(word, SASS_PREDICATE_IN, SASS_ALWAYS);
     if (insn->op == SASS_MEMBAR) {
         sass_set(word, FENCE_SCOPE, insn->scope == SCOPE_SYSTEM ? FENCE_SYSTEM : FENCE_GPU);

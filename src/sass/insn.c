@@ -39,6 +39,8 @@ const struct sass_op_info sass_ops[SASS_OP_COUNT] = {
     [SASS_CCTL] = {"CCTL", 0x98f, PIPE_CONTROL, 11},
     [SASS_NOP] = {"NOP", 0x918, PIPE_CONTROL, 1},
     [SASS_BRA] = {"BRA", 0x947, PIPE_CONTROL, 5},
+    [SASS_CALL] = {"CALL", 0x944, PIPE_CONTROL, 5},
+    [SASS_RET] = {"RET", 0x950, PIPE_CONTROL, 5},
     [SASS_EXIT] = {"EXIT", 0x94d, PIPE_CONTROL, 5},
     [SASS_LABEL] = {"LABEL", 0, PIPE_CONTROL, 0},
 };

@@ -44,6 +44,8 @@ enum sass_op {
     SASS_CCTL,
     SASS_NOP,
     SASS_BRA,
+    SASS_CALL,
+    SASS_RET,
     SASS_EXIT,
     SASS_LABEL, /* takes no space */
     SASS_OP_COUNT,

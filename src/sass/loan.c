@@ -7,17 +7,17 @@ enum { SET_WORDS = 4, ALL_PREDICATES = 0x7f, NO_PLACE = SASS_RZ };
 struct loan loan_open(const struct sass_set *live, const struct sass_set *in_flight,
                       const struct sass_set *kept, unsigned limit)
 {
-    struct loan loan = {.predicate_keeper = NO_PLACE};
+    struct loan loan = {0};
     uint8_t predicates = ALL_PREDICATES & ~in_flight->predicates & ~kept->predicates;
 
     for (unsigned i = 0; i < SET_WORDS && 64 * i < limit; i++) {
         uint64_t below_limit = UINT64_MAX >> (64 - min_u64(limit - 64 * i, 64));
         uint64_t at_rest = below_limit & ~in_flight->registers[i] & ~kept->registers[i];
 
-        loan.free.registers[i] = at_rest & ~live->registers[i];
+        loan.dead.registers[i] = at_rest & ~live->registers[i];
         loan.savable.registers[i] = at_rest & live->registers[i];
     }
-    loan.free.predicates = predicates & ~live->predicates;
+    loan.dead.predicates = predicates & ~live->predicates;
     loan.savable.predicates = predicates & live->predicates;
     return loan;
 }
@@ -31,32 +31,32 @@ static uint64_t whole_groups(uint64_t bits, unsigned width)
 }
 
 /* From the cheapest way to find a group to the dearest. */
-enum search { ALL_FREE, PARTLY_FREE, ALL_SAVED, SEARCHES };
+enum search { ALL_DEAD, PARTLY_DEAD, ALL_SAVED, SEARCHES };
 
-static uint64_t candidates(uint64_t free, uint64_t savable, unsigned width, enum search search)
+static uint64_t candidates(uint64_t dead, uint64_t savable, unsigned width, enum search search)
 {
-    if (search == ALL_FREE)
-        return whole_groups(free, width);
-    return whole_groups(free | savable, width) &
-           (search == PARTLY_FREE ? ~whole_groups(savable, width) : UINT64_MAX);
+    if (search == ALL_DEAD)
+        return whole_groups(dead, width);
+    return whole_groups(dead | savable, width) &
+           (search == PARTLY_DEAD ? ~whole_groups(savable, width) : UINT64_MAX);
 }
 
-/* unused is the part of what is free that the template has not taken yet. */
-static unsigned take_registers(struct loan *loan, uint64_t unused[SET_WORDS], unsigned width)
+static unsigned take_registers(struct loan *loan, unsigned width)
 {
-    for (enum search search = ALL_FREE; search < SEARCHES; search++) {
+    for (enum search search = ALL_DEAD; search < SEARCHES; search++) {
         for (unsigned i = 0; i < SET_WORDS; i++) {
-            uint64_t found = candidates(unused[i], loan->savable.registers[i], width, search);
+            uint64_t found =
+                candidates(loan->dead.registers[i], loan->savable.registers[i], width, search);
 
             if (!found)
                 continue;
             unsigned first = __builtin_ctzll(found);
             uint64_t group = ((UINT64_C(1) << width) - 1) << first;
 
+            loan->saves_registers |= search != ALL_DEAD;
             loan->saved.registers[i] |= group & loan->savable.registers[i];
             loan->savable.registers[i] &= ~group;
-            loan->free.registers[i] |= group;
-            unused[i] &= ~group;
+            loan->dead.registers[i] &= ~group;
             loan->end = max_u64(loan->end, 64 * i + first + width);
             return 64 * i + first;
         }
@@ -66,60 +66,32 @@ static unsigned take_registers(struct loan *loan, uint64_t unused[SET_WORDS], un
 
 static bool place_predicates(struct loan *loan, unsigned wanted, uint32_t cells[SASS_CELLS])
 {
-    unsigned unused = loan->free.predicates;
-
     for (; wanted; wanted &= wanted - 1) {
-        unsigned choice = unused ? unused : loan->savable.predicates, bit = choice & -choice;
+        unsigned choice = loan->dead.predicates ? loan->dead.predicates : loan->savable.predicates;
+        unsigned bit = choice & -choice;
 
         if (!bit)
             return false;
         cells[CELL_PREDICATES + __builtin_ctz(wanted)] = __builtin_ctz(bit);
         loan->saved.predicates |= bit & loan->savable.predicates;
         loan->savable.predicates &= ~bit;
-        loan->free.predicates |= bit;
-        unused &= ~bit;
+        loan->dead.predicates &= ~bit;
     }
-    return true;
-}
-
-/* The keeper is in use from before the first template, so it must be one that none has had. */
-static bool place_keeper(struct loan *loan)
-{
-    uint64_t unused[SET_WORDS];
-
-    for (unsigned i = 0; i < SET_WORDS; i++)
-        unused[i] = loan->free.registers[i] & ~loan->lent.registers[i];
-
-    unsigned keeper = loan->predicate_keeper = take_registers(loan, unused, 1);
-
-    loan->free.registers[keeper / 64] &= ~(UINT64_C(1) << keeper % 64);
-    return keeper != NO_PLACE;
+    if (loan->saved.predicates)
+        loan->predicate_keeper = take_registers(loan, 1);
+    return loan->predicate_keeper != NO_PLACE;
 }
 
 bool loan_place(struct loan *loan, const struct sass_template *template, uint32_t cells[SASS_CELLS])
 {
-    struct sass_set unused = loan->free;
-
     for (unsigned i = 0; i < template->group_count; i++) {
         struct register_group group = template->groups[i];
-        unsigned first = take_registers(loan, unused.registers, group.width);
+        unsigned first = take_registers(loan, group.width);
 
         if (first == NO_PLACE)
             return false;
-        loan_set_add(&loan->lent, first, group.width);
         for (unsigned part = 0; part < group.width; part++)
             cells[CELL_REGISTERS + group.first + part] = first + part;
     }
-    return place_predicates(loan, template->predicates, cells) &&
-           (!loan->saved.predicates || loan->predicate_keeper != NO_PLACE || place_keeper(loan));
-}
-
-unsigned loan_saved_registers(const struct loan *loan)
-{
-    unsigned count = 0;
-
-    for (unsigned i = 0; i < SET_WORDS; i++)
-        if (loan->saved.registers[i])
-            count += __builtin_popcountll(loan->saved.registers[i]);
-    return count;
+    return place_predicates(loan, template->predicates, cells);
 }

@@ -388,7 +388,8 @@ void sass_select(const struct ir_program *program, const struct sass_site_form *
     const struct ir_insn *insn = program->insns + (form ? select_site(&selection, form) : 0);
     const struct ir_insn *end = program->insns + program->insn_count;
 
-    find_maps(&selection);
+    if (insn < end)
+        find_maps(&selection);
     while (insn < end)
         insn += select_next(&selection, insn, end);
     free(selection.values);

@@ -171,16 +171,61 @@ static void read_input(struct selection *selection, struct access *access,
     }
 }
 
+/* Word 0 of the mailbox says whether the lane runs the probe. The inputs follow. */
+static void use_mailbox(struct selection *selection, enum sass_op op, unsigned word,
+                        struct sass_operand value)
+{
+    struct sass_insn access = {op, .src = {sass_register(SASS_STACK_POINTER)}, .size = 4,
+                               .offset = -4 * (int32_t)(word + 1)};
+
+    *(op == SASS_LDL ? &access.dst : &access.src[1]) = value;
+    emit(selection, access);
+}
+
+static void send_lanes(struct selection *selection)
+{
+    struct sass_operand runs = sass_new_virtual(selection->code, 1);
+
+    emit(selection, (struct sass_insn){SASS_SEL, .dst = runs, .src = {ZERO, sass_immediate(1)},
+                                       .predicate_in = sass_not(selection->lanes)});
+    use_mailbox(selection, SASS_STL, 0, runs);
+}
+
+static void receive_lanes(struct selection *selection)
+{
+    struct sass_operand runs = sass_new_virtual(selection->code, 1);
+
+    selection->lanes = sass_predicate(SITE_CONDITION);
+    use_mailbox(selection, SASS_LDL, 0, runs);
+    emit(selection, (struct sass_insn){SASS_ISETP, .src = {runs}, .mode = COMPARE_NE,
+                                       .predicate_out = selection->lanes});
+}
+
 unsigned select_site(struct selection *selection, const struct sass_site_form *form)
 {
     const struct ir_program *program = selection->program;
     struct access access = {form, .condition = find_condition(selection, form)};
+    struct sass_code *code = selection->code;
     unsigned count = 0;
 
-    selection->code->at_site = true;
+    code->at_site = true;
     selection->scratch_count = form->scratch_predicates;
     selection->lanes = form->is_branch ? ALWAYS : access.condition;
-    while (count < program->insn_count && ir_is_site_input(&program->insns[count]))
-        read_input(selection, &access, &program->insns[count++]);
-    return count;
+    if (form->part == PART_CALLER) {
+        code->local_bytes = SITE_MAILBOX_BYTES;
+        send_lanes(selection);
+    } else if (form->part == PART_BODY) {
+        code->local_bytes += SITE_MAILBOX_BYTES;
+        receive_lanes(selection);
+    }
+    while (count < program->insn_count && ir_is_site_input(&program->insns[count])) {
+        const struct ir_insn *input = &program->insns[count++];
+
+        if (form->part != PART_BODY)
+            read_input(selection, &access, input);
+        if (form->part != PART_WHOLE)
+            use_mailbox(selection, form->part == PART_BODY ? SASS_LDL : SASS_STL, count,
+                        home(selection, input->dst[0]));
+    }
+    return form->part == PART_CALLER ? program->insn_count : count;
 }

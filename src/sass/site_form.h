@@ -11,15 +11,22 @@ enum sass_lanes {
 
 enum sass_size_source { SIZE_IS_FIXED, SIZE_IN_UNIFORM, SIZE_IN_ADDRESS };
 
+/* A large probe has one body in a function, which its sites call. They pass its inputs in a
+ * mailbox just below the stack pointer, whose last 8 bytes are left to the caller. */
+enum sass_part { PART_WHOLE, PART_CALLER, PART_BODY };
+enum { SITE_MAILBOX_BYTES = 64 };
+
 /* Sites of one form share their code. Compared as bytes, so it has no padding. */
 struct sass_site_form {
     uint32_t size_mask;
+    uint8_t part; /* enum sass_part */
     uint8_t size_shift;
     uint8_t size_source; /* enum sass_size_source */
     uint8_t lanes;       /* enum sass_lanes */
     uint8_t is_branch;   /* all lanes run the probe; the predicates say which take the branch */
     uint8_t is_wide, is_generic, adds_uniform;
     uint8_t scratch_predicates; /* 1 or 2; the second only helps the scheduler */
+    uint8_t unused[3];
 };
 
 /* The site's own registers and predicates, as the code names them. It only reads them. */

@@ -1,26 +1,29 @@
-/* Decides what the probes on one side of an instruction borrow, and which code they run. */
+/* Decides which code a probe runs at a site, and what it borrows there. */
 #pragma once
 
 #include "sass/loan.h"
 #include "sass/site_stub.h"
 
+/* A pair that holds the way back from a body. */
+enum { SITE_LINK_REGISTERS = 2 };
+
 struct site_plan {
-    struct site_runs runs;
-    bool is_after;
-    enum sass_fit fit;
-    bool drains;         /* too little is at rest, so the stub first waits for all in flight */
-    unsigned barrier;    /* the only one that the stub uses */
-    struct loan opened;  /* before any template is placed */
-    struct loan loan;    /* after all are */
-    uint32_t own_bytes;  /* of stack that the templates use; saved registers lie below them */
-    const char *refusal; /* static, or NULL */
+    const char *refusal; /* static. If set, the rest is not */
+    const struct sass_template *template;
+    bool drains; /* too little is at rest, so the stub first waits for all that is in flight */
+    struct loan loan;
+    uint32_t cells[SASS_CELLS];
 };
 
-/* Fails only with -ENOMEM. */
-int site_plan_make(const struct site_stubs *stubs, struct site_runs runs, bool is_after,
-                   struct site_plan *out);
+static inline const struct sass_moment *site_run_moment(const struct site_run *run)
+{
+    return run->is_after ? &run->site->after : &run->site->before;
+}
 
-/* The code of one of the plan's runs, and all its cells. Call it for each run in order, with a
- * copy of the opened loan. */
-const struct sass_template *site_plan_fill(const struct site_plan *plan, size_t run,
-                                           struct loan *loan, uint32_t cells[SASS_CELLS]);
+/* Each fails only with -ENOMEM. part is PART_WHOLE or PART_CALLER. */
+int site_plan_run(const struct site_stubs *stubs, const struct site_run *run, enum sass_part part,
+                  struct site_plan *out);
+
+/* A body suits every site of the function, once its registers are at rest. */
+int site_plan_body(const struct site_stubs *stubs, struct sass_templates *templates,
+                   struct site_plan *out);

@@ -13,20 +13,26 @@ struct site_run {
     struct sass_templates *templates;
     const struct sass_found_site *site;
     uint32_t index; /* among the function's sites */
+    bool is_after;
 };
 
-struct site_runs {
-    const struct site_run *items;
-    size_t count;
+/* The one copy of a large probe. */
+struct site_body {
+    const struct sass_templates *templates;
+    uint32_t at;
+    struct sass_set borrowed;
+    const char *refusal;
 };
 
 /* What all the stubs of a function share. Set the first part and leave the rest zero. */
 struct site_stubs {
     sass_text *text;
     size_t original_count;
+    const struct sass_analysis *analysis;
     const struct sass_site *slots;
     uint32_t base_slot;       /* the offset in SASS_SLOT_BANK of the first site's id */
     unsigned register_budget; /* as a cubin counts */
+    unsigned own_registers;   /* none from here on is named by any code that the thread runs */
     const char *no_stack;     /* why nothing may be put below the stack pointer, or NULL */
     bool has_callers;         /* whose instructions may still be in flight */
 
@@ -34,14 +40,17 @@ struct site_stubs {
     uint32_t stack_bytes; /* that they use below the stack pointer */
     bool surveyed;
     struct stragglers stragglers;
+    VEC(struct site_body) bodies;
 };
 
 struct attached_site {
-    const char *refusal; /* static; if set, the text is as it was */
+    const char *refusal; /* static; if set, the instruction stays as it was */
     uint32_t moved_to;   /* the instruction's new index */
     bool uses_stack;
 };
 
-/* All the runs are at one instruction, and there is at least one. Fails only with -ENOMEM. */
-int sass_attach_site(struct site_stubs *stubs, struct site_runs before, struct site_runs after,
+/* There is at least one run, and all are at one instruction. Fails only with -ENOMEM. */
+int sass_attach_site(struct site_stubs *stubs, const struct site_run *runs, size_t count,
                      struct attached_site *out);
+
+void site_stubs_free(struct site_stubs *stubs);
