@@ -2,7 +2,8 @@
  *
  * A compiler gives no barrier to an instruction whose registers it never touches again, or that a
  * later one in the same in-order queue covers. Such an instruction can still read or write
- * registers long after it was issued. Sending one with a barrier down each queue brings them all in. */
+ * registers long after it was issued. Sending one with a barrier down each queue brings them all
+ * in. */
 #pragma once
 
 #include <stdbool.h>

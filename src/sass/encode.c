@@ -276,7 +276,8 @@ static void encode_memory(struct sass_word *word, const struct sass_insn *insn)
 
 void sass_lengthen_branch(struct sass_word *word, int64_t by)
 {
-    uint64_t distance = sass_get(*word, BRANCH_HIGH) << BRANCH_LOW.width | sass_get(*word, BRANCH_LOW);
+    uint64_t distance =
+        sass_get(*word, BRANCH_HIGH) << BRANCH_LOW.width | sass_get(*word, BRANCH_LOW);
 
     distance += (uint64_t)by * 4; /* in 4-byte units */
     sass_set(word, BRANCH_LOW, distance);

@@ -68,7 +68,12 @@ enum { SASS_RZ = 255, SASS_STACK_POINTER = 1, SASS_UNUSABLE_REGISTERS = 2 };
 enum { SASS_NO_BARRIER = 7, SASS_BARRIERS = 6, SASS_ALL_BARRIERS = 0x3f, SASS_MAX_STALL = 15 };
 
 /* Where the driver puts things in constant bank 0. */
-enum { BANK0_BLOCK_SIZE = 0x0, BANK0_GRID_SIZE = 0xc, BANK0_LOCAL_WINDOW = 0x20, BANK0_STACK_TOP = 0x28 };
+enum {
+    BANK0_BLOCK_SIZE = 0x0,
+    BANK0_GRID_SIZE = 0xc,
+    BANK0_LOCAL_WINDOW = 0x20,
+    BANK0_STACK_TOP = 0x28
+};
 
 enum sass_special {
     SR_LANE_ID = 0x00,
@@ -99,7 +104,13 @@ enum sass_patch_kind {
     PATCH_ARG_SIZE,
 };
 
-enum sass_operand_kind { OPERAND_ZERO, OPERAND_REGISTER, OPERAND_VIRTUAL, OPERAND_IMMEDIATE, OPERAND_UNIFORM };
+enum sass_operand_kind {
+    OPERAND_ZERO,
+    OPERAND_REGISTER,
+    OPERAND_VIRTUAL,
+    OPERAND_IMMEDIATE,
+    OPERAND_UNIFORM
+};
 
 /* A zeroed operand is RZ. Only the second source may be an immediate or a uniform register. */
 struct sass_operand {

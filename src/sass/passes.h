@@ -7,7 +7,8 @@
 #include "sass/site_form.h"
 
 /* Chooses instructions, on virtual registers. form is NULL for an entry or an exit. */
-void sass_select(const struct ir_program *program, const struct sass_site_form *form, struct sass_code *code);
+void sass_select(const struct ir_program *program, const struct sass_site_form *form,
+                 struct sass_code *code);
 
 /* About the lowest limit that sass_allocate would meet without spilling; at most the given one. */
 unsigned sass_registers_needed(struct sass_code *code, unsigned limit);
@@ -23,4 +24,5 @@ void sass_reorder(struct sass_code *code);
 void sass_assign_control(struct sass_code *code);
 
 /* Runs the passes from register allocation on. Fails like sass_compile, and then frees out. */
-int sass_complete(struct sass_code *code, const struct sass_options *options, struct sass_probe *out, struct error *error);
+int sass_complete(struct sass_code *code, const struct sass_options *options,
+                  struct sass_probe *out, struct error *error);

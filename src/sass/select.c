@@ -368,12 +368,14 @@ static void find_maps(struct selection *selection)
     emit(selection,
          (struct sass_insn){SASS_LOP3, .src = {sass_half(load.dst, 0), sass_half(load.dst, 1)},
                             .mode = LUT_A | LUT_B, .predicate_out = selection->enabled,
- .extended = selection->lanes.named, .predicate_in = selection->lanes});
+                            .extended = selection->lanes.named, .predicate_in = selection->lanes});
 }
 
-void sass_select(const struct ir_program *program, const struct sass_site_form *form, struct sass_code *code)
+void sass_select(const struct ir_program *program, const struct sass_site_form *form,
+                 struct sass_code *code)
 {
-    struct selection selection = {.program = program, .code = code, .scratch_count = PREDICATES - FIRST_SCRATCH_PREDICATE};
+    struct selection selection = {
+        .program = program, .code = code, .scratch_count = PREDICATES - FIRST_SCRATCH_PREDICATE};
 
     if (!program->insn_count)
         return;

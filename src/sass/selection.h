@@ -82,5 +82,6 @@ void select_compare(struct selection *selection, enum ir_condition condition,
 
 void select_access(struct selection *selection, const struct ir_insn *insn);
 
-/* Finds the lanes and reads the site's inputs. Returns how many instructions that covers: for a caller, all. */
+/* Finds the lanes and reads the site's inputs. Returns how many instructions that covers: for a
+ * caller, all. */
 unsigned select_site(struct selection *selection, const struct sass_site_form *form);

@@ -52,7 +52,8 @@ static void move_registers(struct site_writer *writer, enum sass_op op, unsigned
 
 /* They lie below the template's own stack, pairs first since those must be aligned. Returns how
  * far below the stack pointer they reach. */
-static uint32_t move_saved(struct site_writer *writer, const struct site_plan *plan, enum sass_op op)
+static uint32_t move_saved(struct site_writer *writer, const struct site_plan *plan,
+                           enum sass_op op)
 {
     const uint64_t *saved = plan->loan.saved.registers;
     uint32_t depth = plan->template->code.local_bytes;

@@ -121,8 +121,8 @@ int sass_attach_exit(sass_text *text, const struct sass_site *site, struct error
     }
     if (!exits)
         return 0;
-    if (!sass_append_drain(text, sass_find_stragglers(text, stub)) || !append_probes(text, site, false) ||
-        !vec_push(text, sass_control_word(SASS_EXIT, 0, 0)))
+    if (!sass_append_drain(text, sass_find_stragglers(text, stub)) ||
+        !append_probes(text, site, false) || !vec_push(text, sass_control_word(SASS_EXIT, 0, 0)))
         return error_no_memory(error);
     for (size_t at = 0; at < stub; at++)
         if (is_exit(text->items[at]))

@@ -50,7 +50,8 @@ static void add_blank_at_change(struct blanking *blanking, struct sass_word befo
     if (before.low != after.low)
         add_blank(blanking, SASS_FIELD(__builtin_ctzll(before.low ^ after.low), width), cell);
     else if (before.high != after.high)
-        add_blank(blanking, SASS_FIELD(64 + __builtin_ctzll(before.high ^ after.high), width), cell);
+        add_blank(blanking, SASS_FIELD(64 + __builtin_ctzll(before.high ^ after.high), width),
+                  cell);
 }
 
 static void blank_register(struct blanking *blanking, struct sass_operand *operand)

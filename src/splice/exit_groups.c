@@ -1,6 +1,5 @@
 #include "splice/exit_groups.h"
 
-/* Section 0 holds no code, so it stands for the target of a call through a pointer. */
 enum { ANY_FUNCTION = 0 };
 
 struct node {

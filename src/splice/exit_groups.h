@@ -1,15 +1,7 @@
 /* Finds the kernels whose threads may end in code that they share. */
 #pragma once
 
-#include "base/vec.h"
 #include "splice/module.h"
-
-/* Both are sections; the callee is not a kernel. */
-struct call {
-    uint32_t caller, callee;
-};
-
-typedef VEC(struct call) call_list;
 
 /* Sets each function's exit_group from the direct calls, which it extends and reorders.
  * A call through a pointer is taken to reach every device function whose address is taken. */

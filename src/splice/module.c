@@ -114,6 +114,8 @@ static void read_symbols(struct module *module)
         Elf64_Sym symbol = cubin_symbol(cubin, i);
         struct function *function = function_in(module, symbol.st_shndx);
 
+        if (function && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && !symbol.st_value)
+            function->symbol = i;
         if (symbol.st_shndx == SHN_UNDEF) {
             const char *name = cubin_symbol_name(cubin, i);
 
@@ -147,17 +149,48 @@ static void read_module_attribute(struct module *module, uint32_t section,
         function->stack_bytes = number;
 }
 
+/* Steps through the targets of all the tables in an attribute. Start with a zeroed cursor. */
+struct jump_cursor {
+    size_t at;
+    uint32_t left, target;
+};
+
+static bool next_jump_target(const struct attribute *attribute, struct jump_cursor *cursor)
+{
+    for (; !cursor->left && cursor->at + 12 <= attribute->size; cursor->at += 12)
+        cursor->left = load_u32(attribute->data + cursor->at + 8);
+    if (!cursor->left || cursor->at + 4 > attribute->size)
+        return false;
+    cursor->target = load_u32(attribute->data + cursor->at);
+    cursor->at += 4;
+    cursor->left--;
+    return true;
+}
+
 static bool jump_table_targets_start(const struct attribute *attribute)
 {
-    for (size_t at = 0; at + 12 <= attribute->size;) {
-        uint32_t targets = load_u32(attribute->data + at + 8);
-
-        for (at += 12; targets && at + 4 <= attribute->size; targets--, at += 4) {
-            if (load_u32(attribute->data + at) == 0)
-                return true;
-        }
+    for (struct jump_cursor cursor = {0}; next_jump_target(attribute, &cursor);) {
+        if (cursor.target == 0)
+            return true;
     }
     return false;
+}
+
+bool module_jump_targets(const struct module *module, uint32_t section, offset_list *out)
+{
+    Elf64_Shdr records = cubin_section(module->cubin, module->functions[section].attributes);
+    struct attribute attribute = {0};
+
+    out->count = 0;
+    while (attribute_next(module->cubin->data + records.sh_offset, records.sh_size, &attribute)) {
+        if (attribute.id != ATTRIBUTE_INDIRECT_BRANCHES)
+            continue;
+        for (struct jump_cursor cursor = {0}; next_jump_target(&attribute, &cursor);) {
+            if (!vec_push(out, cursor.target))
+                return false;
+        }
+    }
+    return true;
 }
 
 static int read_attributes(struct module *module, uint32_t index, struct error *error)
@@ -222,6 +255,8 @@ static int read_relocations(struct module *module, const Elf64_Shdr *section, ca
             continue;
         check_relocated_word(function, cubin->data + patched.sh_offset,
                              relocation.r_offset / WORD_BYTES);
+        if (!vec_push(&function->relocated, relocation.r_offset / WORD_BYTES))
+            return error_no_memory(error);
         if (callee && callee != function && !callee->kernel_count &&
             !vec_push(calls, (struct call){section->sh_info, target}))
             return error_no_memory(error);
@@ -243,9 +278,13 @@ static void share_exit_registers(struct module *module)
         function->exit_registers = min_u64(fewest, function->exit_registers);
 }
 
+static int compare_callers(const void *left, const void *right)
+{
+    return (int)((const struct call *)left)->caller - (int)((const struct call *)right)->caller;
+}
+
 int module_read(const struct cubin *cubin, struct module *out, struct error *error)
 {
-    call_list calls = {0};
     int status = 0;
 
     *out =
@@ -266,16 +305,20 @@ int module_read(const struct cubin *cubin, struct module *out, struct error *err
         if (section.sh_type == CUBIN_SECTION_ATTRIBUTES)
             status = read_attributes(out, i, error);
         else if (section.sh_type == SHT_RELA || section.sh_type == SHT_REL)
-            status = read_relocations(out, &section, &calls, error);
+            status = read_relocations(out, &section, &out->calls, error);
     }
     if (!status)
-        status = exit_groups_find(out, &calls, error);
-    vec_free(&calls);
+        status = exit_groups_find(out, &out->calls, error);
+    if (out->calls.count)
+        qsort(out->calls.items, out->calls.count, sizeof *out->calls.items, compare_callers);
     return status;
 }
 
 void module_free(struct module *module)
 {
+    for (uint32_t i = 0; module->functions && i < module->cubin->section_count; i++)
+        vec_free(&module->functions[i].relocated);
+    vec_free(&module->calls);
     free(module->functions);
     module->functions = NULL;
 }

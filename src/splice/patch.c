@@ -5,10 +5,7 @@
 #include "splice/attribute.h"
 
 enum {
-    FREE_REGISTERS = 32,  /* a multiprocessor has this many for every thread that it can hold */
-    REGISTER_GRANULE = 8, /* and hands them out in these steps */
-    DEFAULT_STACK_BYTES = 1024, /* what the driver gives a kernel whose need is unknown */
-    STUB_SPARE_WORDS = 64,      /* a guess, which only saves a reallocation */
+    STUB_SPARE_WORDS = 64, /* a guess, which only saves a reallocation */
     MAX_EXITS = ATTRIBUTE_MAX_DATA_BYTES / 4,
 };
 
@@ -206,18 +203,30 @@ static bool rewrite_exit_offsets(struct cubin_edit *edit, uint32_t section, cons
     return true;
 }
 
+uint32_t patch_added_stack(const struct patch *patch, const struct function *function)
+{
+    uint32_t own = function->stack_bytes.value;
+
+    return own == STACK_UNKNOWN && patch->stack_bytes != own ? patch->stack_bytes
+                                                             : patch->stack_bytes - own;
+}
+
 int patch_apply(struct patch *patch, const struct module *module, uint32_t section,
                 struct cubin_edit *edit, struct error *error)
 {
     const struct function *function = &module->functions[section];
-    uint32_t added_stack = patch->stack_bytes - function->stack_bytes.value;
 
     /* Both stack sizes rise alike, so it does not matter which one the driver reports. */
     if (!raise_number(edit, function->registers, patch->registers - function->registers.value) ||
-        !raise_number(edit, function->stack_bytes, added_stack) ||
-        !raise_number(edit, function->frame_bytes, added_stack) ||
+        !raise_number(edit, function->stack_bytes,
+                      patch->stack_bytes - function->stack_bytes.value) ||
+        !raise_number(edit, function->frame_bytes, patch_added_stack(patch, function)) ||
         !rewrite_exit_offsets(edit, function->attributes, &patch->text))
         return error_no_memory(error);
+
+    const struct edited_section *records = &edit->sections[function->attributes];
+
+    code_offsets_follow(records->owned, records->header.sh_size, &patch->moves);
     cubin_edit_replace(edit, section,
                        (struct bytes){(uint8_t *)patch->text.items,
                                       patch->text.count * sizeof *patch->text.items});
@@ -228,5 +237,6 @@ int patch_apply(struct patch *patch, const struct module *module, uint32_t secti
 void patch_free(struct patch *patch)
 {
     vec_free(&patch->text);
+    vec_free(&patch->moves);
     *patch = (struct patch){0};
 }

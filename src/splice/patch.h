@@ -1,9 +1,16 @@
 /* The changes to one function: made first, and applied once all of a cubin's are settled. */
 #pragma once
 
+#include "splice/code_offsets.h"
 #include "splice/cubin_edit.h"
 #include "splice/module.h"
 #include "splice/splicer.h"
+
+enum {
+    FREE_REGISTERS = 32,  /* a multiprocessor has this many for every thread that it can hold */
+    REGISTER_GRANULE = 8, /* and hands them out in these steps */
+    DEFAULT_STACK_BYTES = 1024, /* what the driver gives a kernel whose need is unknown */
+};
 
 struct patch_request {
     uint32_t section;
@@ -16,11 +23,14 @@ struct patch {
     sass_text text;
     uint64_t exit_probes;
     uint32_t registers, stack_bytes; /* the function's, with the probes */
+    move_list moves;
 };
 
 /* Fails with a reason if the function cannot be probed, or with -ENOMEM. */
 int patch_make(struct splicer *splicer, const struct module *module,
                const struct patch_request *request, struct patch *out, struct error *error);
+
+uint32_t patch_added_stack(const struct patch *patch, const struct function *function);
 
 /* Hands the text over to the edit, and brings the function's attributes up to date. */
 int patch_apply(struct patch *patch, const struct module *module, uint32_t section,

@@ -3,33 +3,9 @@
 #include "base/util.h"
 #include "splice/image.h"
 #include "splice/lines.h"
-#include "splice/patch.h"
+#include "splice/rewrite.h"
 
 #define SLOTS_SECTION ".nv.constant3"
-
-enum { ADDRESS_SLOT_BYTES = 8, ID_SLOT_BYTES = 4 };
-
-/* The exit probes for the EXITs that the kernels of a group share. */
-struct exit_group {
-    uint64_t probes;
-    bool has_kernel;
-    const char *refusal;
-};
-
-struct rewrite {
-    struct splicer *splicer;
-    struct spliced_image *image;
-    struct error *error;
-    struct cubin cubin;
-    struct module module;
-    struct arena scratch;
-    uint32_t *kernel_sections; /* for each of the image's kernels */
-    struct patch *patches;     /* for each section */
-    struct exit_group *groups; /* for each section */
-    uint32_t constants;        /* SLOTS_SECTION, or 0 */
-    uint32_t slots_offset, slots_bytes;
-    size_t added_bytes;
-};
 
 static int list_kernels(struct rewrite *rewrite)
 {
@@ -222,7 +198,7 @@ static int make_patches(struct rewrite *rewrite)
     for (uint32_t i = 1; !status && i < sections; i++)
         status = patch_device_function(rewrite, i);
     drop_refused_groups(rewrite);
-    return status;
+    return status ? status : rewrite_sites(rewrite);
 }
 
 /* Returns whether any kernel is probed. */
@@ -239,8 +215,7 @@ static bool report_additions(struct rewrite *rewrite)
             continue;
         any = true;
         kernel->added_registers = patch->registers - kernel->registers;
-        kernel->added_local_bytes =
-            patch->stack_bytes - rewrite->module.functions[section].stack_bytes.value;
+        kernel->added_local_bytes = patch_added_stack(patch, &rewrite->module.functions[section]);
     }
     return any;
 }

@@ -11,13 +11,15 @@ static const unsigned budgets[] = {SASS_MIN_REGISTER_BUDGET, 32, 40, 48, 64, 96,
 
 struct compiled_probe {
     struct sass_probe code[ARRAY_COUNT(budgets)];
-    size_t budget_count; /* compiled so far, from the smallest up */
+    size_t budget_count;             /* compiled so far, from the smallest up */
+    struct sass_templates *variants; /* instead, for a probe at sites */
 };
 
 struct splicer {
     const struct splice_probe *probes;
     size_t count;
     char *only;
+    struct bisection bisection;
     struct compiled_probe compiled[];
 };
 
@@ -30,6 +32,17 @@ static int compile_next_budget(struct splicer *splicer, size_t probe, struct err
 
     compiled->budget_count += !status;
     return status;
+}
+
+static int list_variants(struct splicer *splicer, size_t probe, struct error *error)
+{
+    const struct ir_variants *variants = &splicer->probes[probe].variants;
+    struct sass_templates *templates = calloc(variants->count + 1, sizeof *templates);
+
+    splicer->compiled[probe].variants = templates;
+    for (uint32_t i = 0; templates && i < variants->count; i++)
+        templates[i].program = &variants->programs[i];
+    return templates ? 0 : error_no_memory(error);
 }
 
 int splicer_new(const struct splice_probe *probes, size_t count, const char *only,
@@ -48,10 +61,13 @@ int splicer_new(const struct splice_probe *probes, size_t count, const char *onl
     splicer->count = count;
     splicer->only = strdup(only ? only : "*");
 
-    int status = splicer->only ? 0 : error_no_memory(error);
+    int status =
+        splicer->only ? bisection_read(&splicer->bisection, error) : error_no_memory(error);
 
     for (size_t i = 0; !status && i < count; i++) {
-        if (probes[i].kind != PROBE_DIRECT)
+        if (probe_runs_at_sites(probes[i].kind))
+            status = list_variants(splicer, i, error);
+        else if (probes[i].kind != PROBE_DIRECT)
             status = compile_next_budget(splicer, i, error);
     }
     if (status)
@@ -66,11 +82,22 @@ void splicer_free(struct splicer *splicer)
     if (!splicer)
         return;
     for (size_t i = 0; i < splicer->count; i++) {
-        for (size_t budget = 0; budget < splicer->compiled[i].budget_count; budget++)
-            sass_probe_free(&splicer->compiled[i].code[budget]);
+        struct compiled_probe *compiled = &splicer->compiled[i];
+
+        for (size_t budget = 0; budget < compiled->budget_count; budget++)
+            sass_probe_free(&compiled->code[budget]);
+        for (struct sass_templates *variant = compiled->variants; variant && variant->program;
+             variant++)
+            sass_templates_free(variant);
+        free(compiled->variants);
     }
     free(splicer->only);
     free(splicer);
+}
+
+const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index)
+{
+    return &splicer->probes[index];
 }
 
 uint64_t splicer_match(const struct splicer *splicer, const char *kernel_name)
@@ -101,6 +128,20 @@ uint64_t splicer_probes_of_kind(const struct splicer *splicer, enum probe_kind k
     for (size_t i = 0; i < splicer->count; i++)
         probes |= (uint64_t)(splicer->probes[i].kind == kind) << i;
     return probes;
+}
+
+struct sass_templates *splicer_templates(struct splicer *splicer, size_t probe,
+                                         struct site_shape shape)
+{
+    const struct ir_variants *variants = &splicer->probes[probe].variants;
+    const struct ir_program *program = ir_variant_for(variants, shape);
+
+    return program ? &splicer->compiled[probe].variants[program - variants->programs] : NULL;
+}
+
+const struct bisection *splicer_bisection(const struct splicer *splicer)
+{
+    return &splicer->bisection;
 }
 
 static int choose_code(struct splicer *splicer, size_t probe, unsigned register_budget,

@@ -1,7 +1,8 @@
 /* The inside of a splicer: which probes a kernel gets, and their code for a register budget. */
 #pragma once
 
-#include "sass/compile.h"
+#include "sass/template.h"
+#include "splice/bisection.h"
 #include "splice/splice.h"
 
 /* The probes of one site, and the most that any of them needs. */
@@ -13,10 +14,18 @@ struct site_code {
     bool reads_kernel;
 };
 
+const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index);
+
 /* Sets of probes are masks of their indices. */
 uint64_t splicer_match(const struct splicer *splicer, const char *kernel_name);
 uint64_t splicer_probes_of_kind(const struct splicer *splicer, enum probe_kind kind);
 const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index);
+
+/* The code of a probe for sites of the shape, or NULL if it does nothing there. */
+struct sass_templates *splicer_templates(struct splicer *splicer, size_t probe,
+                                         struct site_shape shape);
+
+const struct bisection *splicer_bisection(const struct splicer *splicer);
 
 /* Gives each probe the least of the budget that keeps it from spilling. The code belongs to the
  * splicer. Fails with -ENOTSUP and a reason if the budget is too small. */

@@ -1,5 +1,5 @@
 add_library(wb_machine STATIC arithmetic.c decode.c emulator.c flight.c flow.c hazards.c lanes.c
-            latency.c memory.c opcodes.c sections.c warp.c)
+            latency.c memory.c opcodes.c sections.c site_hazards.c site_state.c warp.c)
 target_link_libraries(wb_machine PUBLIC wb_base m)
 
 warpbee_test(test_emulator wb_machine)

@@ -288,6 +288,9 @@ void arithmetic_compute(const struct instruction *instruction, lane_values value
     case OP_PLOP3:
         predicate_logic(instruction->word, values);
         break;
+    case OP_QUERY_SPACE: /* generic addresses are taken to be global */
+        values[SLOT_P_OUT] = !word_bits(instruction->word, 73, 74);
+        break;
     case OP_ISETP:
         compare(instruction->word, values);
         break;

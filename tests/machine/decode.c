@@ -231,6 +231,14 @@ static void apply_modifiers(struct reading *reading, uint16_t code)
         if (!word_bit(word, 72)) /* .EX */
             operands[SLOT_R_IN] = absent;
         break;
+    case OP_PACK_PREDICATES:
+    case OP_UNPACK_PREDICATES:
+        operands[reading->out->operation == OP_PACK_PREDICATES ? SLOT_P_IN : SLOT_P_OUT] =
+            (struct operand){.cell = CELL_PREDICATE, .width = PT, .holes = ~take(reading, 32, 39)};
+        break;
+    case OP_QUERY_SPACE:
+        widen(&operands[SLOT_A], 8);
+        break;
     case OP_MATCH:
         widen(&operands[SLOT_A], word_bit(word, 73) ? 8 : 4);
         break;
@@ -294,7 +302,7 @@ static int check_alignment(const struct instruction *instruction, struct error *
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
         const struct operand *operand = &instruction->operands[slot];
 
-        if (operand->width > 1 && operand->cell % operand->width)
+        if (operand->width > 1 && operand->cell < CELL_PREDICATE && operand->cell % operand->width)
             return error_set(error, EILSEQ, "misaligned group of %u registers at %s",
                              operand->width, cell_name(operand->cell).text);
     }

@@ -60,12 +60,15 @@ enum operation {
     OP_RECIPROCAL,
     OP_I2F,
     OP_F2I,
+    OP_QUERY_SPACE,
     /* Across lanes. */
     OP_SPECIAL,
     OP_VOTE,
     OP_MATCH,
     OP_SHFL,
     OP_REDUX,
+    OP_PACK_PREDICATES,
+    OP_UNPACK_PREDICATES,
     /* Memory. */
     OP_LOAD,
     OP_STORE,
@@ -129,6 +132,7 @@ struct operand {
     uint32_t value;
     uint16_t cell;
     uint8_t width;
+    uint8_t holes; /* a bit for each of its cells that is left out */
     bool negated : 1, absolute : 1;
 };
 
@@ -193,7 +197,12 @@ static inline bool unit_is_variable(enum unit unit)
 
 static inline bool operand_overlaps(const struct operand *operand, unsigned cell, unsigned width)
 {
-    return operand->width && operand->cell < cell + width && cell < operand->cell + operand->width;
+    if (!operand->holes)
+        return operand->width && operand->cell < cell + width && cell < operand->cell + operand->width;
+    for (unsigned part = 0; part < operand->width; part++)
+        if (!(operand->holes >> part & 1) && operand->cell + part - cell < width)
+            return true;
+    return false;
 }
 
 static inline bool cell_is_uniform(unsigned cell)

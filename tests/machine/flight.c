@@ -167,6 +167,8 @@ static int follow_operand(struct flow *flow, struct flight flight, enum slot slo
         return flight_follow_variable(flow, &flight, start, control_barriers(control));
     }
     for (unsigned part = 0; part < operand->width && !status; part++) {
+        if (operand->holes >> part & 1)
+            continue;
         flight.cell = operand->cell + part;
         flight.width = 1;
         flight.use = use_of(instruction, slot, part);

@@ -75,6 +75,10 @@ static int locate(const struct warp *warp, const struct instruction *access, uns
     if (access->space != SPACE_GLOBAL && access->space != SPACE_GENERIC)
         address = (uint32_t)address;
     *bytes = address % access->size ? NULL : find_bytes(warp, access, lane, address);
+    if (*bytes && access->space != SPACE_CONSTANT) {
+        warp->machine->counts.accesses++;
+        warp->machine->counts.address_sum += address;
+    }
     if (*bytes)
         return 0;
     return error_set(error, EFAULT, "%u-byte %s access at 0x%" PRIx64 " in lane %u is %s",
@@ -107,6 +111,8 @@ static void store(const struct warp *warp, const struct instruction *access, uns
     for (unsigned i = 0; i < data->width; i++)
         words[i] = warp->cells[data->cell + i][lane];
     memcpy(bytes, words, access->size);
+    if (access->size >= 4)
+        warp->machine->counts.stored_word_sum += words[0];
 }
 
 static uint64_t updated(const struct instruction *access, uint64_t old, uint64_t b, uint64_t c)

@@ -1,0 +1,16 @@
+/* Narrows down which site changes a kernel's result. WARPBEE_SITES holds words, with commas
+ * between: a range of byte offsets in hex such as 100-2f0, outside which no site is probed; "save",
+ * to treat every register as live; and "drain", to treat every one as in flight. */
+#pragma once
+
+#include "sass/analysis.h"
+
+struct bisection {
+    uint32_t first, last;
+    bool saves, drains;
+};
+
+int bisection_read(struct bisection *out, struct error *error);
+
+/* Changes an analysed site as the words ask. */
+void bisection_apply(const struct bisection *bisection, struct sass_found_site *site);
