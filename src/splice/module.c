@@ -26,11 +26,6 @@ enum { WORD_BYTES = sizeof(struct sass_word), RELOCATION_DIRECT_CALL = 75 };
 
 static const char loops_to_start[] = "it branches back to its first instruction";
 
-static void refuse_function(struct function *function, const char *problem)
-{
-    function->entry_problem = function->exit_problem = problem;
-}
-
 /* The function in a section, or NULL. */
 static struct function *function_in(const struct module *module, uint64_t section)
 {
@@ -95,7 +90,7 @@ static void read_code(struct function *function, const uint8_t *code, size_t siz
     function->is_code = true;
     function->register_limit = function->exit_registers = SASS_MAX_REGISTER_BUDGET;
     if (size == 0 || size % WORD_BYTES)
-        refuse_function(function, "its code is not a whole number of instructions");
+        function->problem = "its code is not a whole number of instructions";
     for (size_t i = 0; i < size / WORD_BYTES; i++) {
         struct sass_word word = word_at(code, i);
 
@@ -123,7 +118,7 @@ static void read_symbols(struct module *module)
                 strstr(name, "LaunchDevice") || strstr(name, "GraphLaunch");
         } else if (function && cubin_symbol_is_kernel(cubin, i)) {
             if (++function->kernel_count > 1 || symbol.st_value)
-                refuse_function(function, "it shares its section with other code");
+                function->problem = "it shares its section with other code";
         }
     }
 }

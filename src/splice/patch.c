@@ -32,6 +32,8 @@ static const char *find_problem(const struct function *function,
     if (!function->is_code || !function->attributes || !function->registers.section ||
         function->registers.value > SASS_MAX_REGISTER_BUDGET)
         return "its code or its register count is missing";
+    if (function->problem)
+        return function->problem;
     if (request->entry_probes && function->entry_problem)
         return function->entry_problem;
     return request->exit_probes ? function->exit_problem : NULL;

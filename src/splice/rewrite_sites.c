@@ -1,5 +1,7 @@
 /* Sites in all the functions of a cubin. A device function lives on the registers and the stack of
  * whichever kernel calls it, so its stubs must suit them all. */
+#include <string.h>
+
 #include "base/util.h"
 #include "splice/rewrite.h"
 #include "splice/site_patch.h"
@@ -118,8 +120,7 @@ static int prepare_patch(struct rewrite *rewrite, struct site_request *request)
                      ? 0
                      : patch_make(rewrite->splicer, &rewrite->module, &empty, patch, NULL);
 
-    if (status ||
-        cubin_section(&rewrite->cubin, request->section).sh_size % sizeof(struct sass_word))
+    if (status)
         request->refusal = "its function's code or register count is damaged";
     if (rewrite->slots_offset + rewrite->slots_bytes + 2 * ID_SLOT_BYTES > CONSTANT_BANK_BYTES)
         request->refusal = "its module's 64 KiB of constant memory are full";
