@@ -146,11 +146,36 @@ static int compute_lane(struct warp *warp, const struct instruction *instruction
     return 0;
 }
 
+/* P2R and R2P: bit n of the register goes with Pn. */
+static void move_predicates(struct warp *warp, const struct instruction *instruction, unsigned lane)
+{
+    bool packs = instruction->operation == OP_PACK_PREDICATES;
+    const struct operand *chosen = &instruction->operands[packs ? SLOT_P_IN : SLOT_P_OUT];
+    uint32_t bits = warp_read(warp, &instruction->operands[SLOT_A], lane);
+
+    for (unsigned n = 0; n < chosen->width; n++) {
+        uint32_t *predicate = &warp->cells[chosen->cell + n][lane];
+
+        if (chosen->holes >> n & 1)
+            continue;
+        if (packs)
+            bits = (bits & ~(1u << n)) | *predicate << n;
+        else
+            *predicate = bits >> n & 1;
+    }
+    warp_write(warp, &instruction->operands[SLOT_D], lane, bits);
+}
+
 int lanes_execute(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
 {
     const struct operand *operands = instruction->operands;
     lane_values values[LANES] = {0};
 
+    if (instruction->operation == OP_PACK_PREDICATES || instruction->operation == OP_UNPACK_PREDICATES) {
+        for (; lanes; lanes &= lanes - 1)
+            move_predicates(warp, instruction, first_lane(lanes));
+        return 0;
+    }
     for (int slot = RESULT_COUNT; slot < SLOT_GUARD; slot++) {
         bool inverts = slot >= SLOT_P_IN && operands[slot].negated;
 
