@@ -95,11 +95,6 @@ void splicer_free(struct splicer *splicer)
     free(splicer);
 }
 
-const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index)
-{
-    return &splicer->probes[index];
-}
-
 uint64_t splicer_match(const struct splicer *splicer, const char *kernel_name)
 {
     struct kernel_name name = {.mangled = kernel_name};

@@ -14,8 +14,6 @@ struct site_code {
     bool reads_kernel;
 };
 
-const struct splice_probe *splicer_probe(const struct splicer *splicer, size_t index);
-
 /* Sets of probes are masks of their indices. */
 uint64_t splicer_match(const struct splicer *splicer, const char *kernel_name);
 uint64_t splicer_probes_of_kind(const struct splicer *splicer, enum probe_kind kind);

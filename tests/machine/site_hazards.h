@@ -1,6 +1,8 @@
 /* A static check of the stubs at sites in the middle of a function. Returns as hazards.h says. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "machine/text.h"
 
