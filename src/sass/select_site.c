@@ -24,6 +24,33 @@ static struct sass_predicate find_condition(struct selection *selection,
     return sass_predicate(SITE_CONDITION);
 }
 
+/* A matrix's rows come from the first lanes, and the first that arrives stands for a bulk copy. */
+static struct sass_predicate narrow_lanes(struct selection *selection,
+                                          const struct sass_site_form *form,
+                                          struct sass_predicate condition)
+{
+    if (!form->lane_count && !form->is_once_for_warp)
+        return condition;
+
+    struct sass_operand rank = sass_new_virtual(selection->code, 1);
+    unsigned count = form->is_once_for_warp ? 1 : form->lane_count;
+
+    emit(selection,
+         (struct sass_insn){SASS_S2R, .dst = rank,
+                            .mode = form->is_once_for_warp ? SR_LANES_BELOW : SR_LANE_ID});
+    if (form->is_once_for_warp) {
+        struct sass_operand present = sass_new_virtual(selection->code, 1);
+
+        emit(selection, (struct sass_insn){SASS_VOTE, .dst = present, .predicate_in = condition});
+        emit(selection, (struct sass_insn){SASS_LOP3, .dst = rank, .src = {rank, present},
+                                           .mode = LUT_A & LUT_B});
+    }
+    emit(selection, (struct sass_insn){SASS_ISETP, .src = {rank, sass_immediate(count)},
+                                       .mode = COMPARE_LT, .predicate_in = condition,
+                                       .predicate_out = sass_predicate(SITE_CONDITION)});
+    return sass_predicate(SITE_CONDITION);
+}
+
 /* Adds the number in the cell, and for a wide address that in the next, to the two words. */
 static struct sass_operand add_number(struct selection *selection, bool is_wide,
                                       const struct sass_operand words[2],
@@ -210,7 +237,7 @@ unsigned select_site(struct selection *selection, const struct sass_site_form *f
 
     code->at_site = true;
     selection->scratch_count = form->scratch_predicates;
-    selection->lanes = form->is_branch ? ALWAYS : access.condition;
+    selection->lanes = form->is_branch ? ALWAYS : narrow_lanes(selection, form, access.condition);
     if (form->part == PART_CALLER) {
         code->local_bytes = SITE_MAILBOX_BYTES;
         send_lanes(selection);

@@ -24,9 +24,11 @@ struct sass_site_form {
     uint8_t size_source; /* enum sass_size_source */
     uint8_t lanes;       /* enum sass_lanes */
     uint8_t is_branch;   /* all lanes run the probe; the predicates say which take the branch */
+    uint8_t lane_count;  /* if not 0, only so many of the first lanes make the access */
+    uint8_t is_once_for_warp;
     uint8_t is_wide, is_generic, adds_uniform;
     uint8_t scratch_predicates; /* 1 or 2; the second only helps the scheduler */
-    uint8_t unused[3];
+    uint8_t unused;
 };
 
 /* The site's own registers and predicates, as the code names them. It only reads them. */

@@ -134,6 +134,8 @@ static void find_operands(const struct sass_found_site *site, struct request *re
     const struct sass_address *address = &site->address;
     struct sass_site_form *form = &request->form;
 
+    form->lane_count = site->lanes % WARP_LANES;
+    form->is_once_for_warp = site->once_for_warp;
     form->is_wide = address->wide;
     form->is_generic = site->shape.space == SITE_GENERIC;
     form->adds_uniform = address->uniform != SASS_URZ;

@@ -31,7 +31,7 @@ struct function {
     uint32_t exit_registers; /* the fewest that setmaxnreg may leave a warp with */
     bool has_exit, calls_through_pointer;
     bool address_taken;                       /* so a call through a pointer may lead here */
-    const char *problem; /* why nothing can be patched, or NULL */
+    const char *problem;                      /* why nothing can be patched, or NULL */
     const char *entry_problem, *exit_problem; /* why that site cannot be patched, or NULL */
     /* Not 0 for a device function that has or leads to an EXIT, and for the kernels that reach
      * one. Those that are linked by such calls have the same number, which is a section's. */

@@ -198,7 +198,8 @@ static inline bool unit_is_variable(enum unit unit)
 static inline bool operand_overlaps(const struct operand *operand, unsigned cell, unsigned width)
 {
     if (!operand->holes)
-        return operand->width && operand->cell < cell + width && cell < operand->cell + operand->width;
+        return operand->width && operand->cell < cell + width &&
+               cell < operand->cell + operand->width;
     for (unsigned part = 0; part < operand->width; part++)
         if (!(operand->holes >> part & 1) && operand->cell + part - cell < width)
             return true;

@@ -52,7 +52,8 @@ struct emulator_launch {
 struct emulator_counts {
     uint64_t steps;   /* warp instructions */
     uint64_t atomics; /* global atomic operations, one for each lane that made one */
-    /* Over each lane's accesses outside the constant banks. Stored words are the first of a plain store of 4 bytes or more. */
+    /* Over each lane's accesses outside the constant banks. Stored words are the first of a plain
+     * store of 4 bytes or more. */
     uint64_t accesses, address_sum, stored_word_sum;
 };
 

@@ -171,7 +171,8 @@ int lanes_execute(struct warp *warp, const struct instruction *instruction, uint
     const struct operand *operands = instruction->operands;
     lane_values values[LANES] = {0};
 
-    if (instruction->operation == OP_PACK_PREDICATES || instruction->operation == OP_UNPACK_PREDICATES) {
+    if (instruction->operation == OP_PACK_PREDICATES ||
+        instruction->operation == OP_UNPACK_PREDICATES) {
         for (; lanes; lanes &= lanes - 1)
             move_predicates(warp, instruction, first_lane(lanes));
         return 0;

@@ -23,7 +23,8 @@ static word128 with_target(word128 word, int64_t distance)
 {
     uint64_t units = (uint64_t)(distance - 1) * 4;
 
-    return (word & ~TARGET) | (((word128)(units & 0xff) << 16 | (word128)(units >> 8) << 34) & TARGET);
+    return (word & ~TARGET) |
+           (((word128)(units & 0xff) << 16 | (word128)(units >> 8) << 34) & TARGET);
 }
 
 static word128 as_branch(word128 word, int64_t distance)
@@ -43,12 +44,15 @@ static int check_own_instruction(const struct check *check, const struct instruc
         if (instruction->operands[slot].width && cell_is_uniform(instruction->operands[slot].cell))
             return error_set(error, EINVAL, "a stub may not write uniform registers");
     if (instruction->space == SPACE_LOCAL && base->width && base->cell == STACK_POINTER &&
-        (instruction->offset + instruction->size > 0 || -instruction->offset > check->limits.stack_bytes))
+        (instruction->offset + instruction->size > 0 ||
+         -instruction->offset > check->limits.stack_bytes))
         return error_set(error, EINVAL, "it is outside the stub's part of the stack");
-    return instruction_check_registers(instruction, check->limits.register_count, error) ? -EINVAL : 0;
+    return instruction_check_registers(instruction, check->limits.register_count, error) ? -EINVAL
+                                                                                         : 0;
 }
 
-static int step(struct check *check, struct site_state *state, size_t index, struct instruction *out)
+static int step(struct check *check, struct site_state *state, size_t index,
+                struct instruction *out)
 {
     int status = index < check->spliced.count
                      ? instruction_decode(check->spliced, index, out, check->kernel.error)
@@ -65,7 +69,8 @@ static int follow_call(struct check *check, struct site_state *state, size_t cal
     struct instruction instruction = {0};
     size_t copy = check->unrolled.count;
 
-    if (word_bits(text_word(check->spliced, call - 1), 32, 63) != (call + 1) * MACHINE_INSTRUCTION_BYTES)
+    if (word_bits(text_word(check->spliced, call - 1), 32, 63) !=
+        (call + 1) * MACHINE_INSTRUCTION_BYTES)
         return error_set(check->kernel.error, EINVAL, "a call does not set its way back");
     check->unrolled.items[call] = as_branch(check->unrolled.items[call], (int64_t)(copy - call));
     for (size_t index = body; instruction.operation != OP_RET; index++) {
@@ -74,7 +79,8 @@ static int follow_call(struct check *check, struct site_state *state, size_t cal
         if (status)
             return status;
         if (instruction.operation == OP_RET)
-            instruction.word = as_branch(instruction.word, (int64_t)(call + 1 - check->unrolled.count));
+            instruction.word =
+                as_branch(instruction.word, (int64_t)(call + 1 - check->unrolled.count));
         if (!vec_push(&check->unrolled, instruction.word))
             return error_no_memory(check->kernel.error);
     }
@@ -118,8 +124,10 @@ static int check_stub(struct check *check, size_t site, size_t index)
     if (!displaced || index + (size_t)instruction.offset != site + 1 ||
         instruction.operands[SLOT_GUARD].width)
         return error_set(check->kernel.error, EINVAL, "its stub must run it and come back");
-    return site + 1 < check->kernel.text.count && flow_node(&check->kernel, site + 1)->instruction.name
-               ? site_state_check(&state, &check->kernel, site + 1) : 0;
+    return site + 1 < check->kernel.text.count &&
+                   flow_node(&check->kernel, site + 1)->instruction.name
+               ? site_state_check(&state, &check->kernel, site + 1)
+               : 0;
 }
 
 static int check_site(struct check *check, size_t site)
@@ -152,9 +160,10 @@ static int check_all(struct check *check)
         if (was->name && word != was->word && word != (was->word & ~REUSE_FLAGS))
             status = instruction_blame(was, index, check_site(check, index), check->kernel.error);
     }
-    return status ? status
-                  : hazards_check((struct machine_text){check->unrolled.items, check->unrolled.count},
-                                  check->kernel.error);
+    return status
+               ? status
+               : hazards_check((struct machine_text){check->unrolled.items, check->unrolled.count},
+                               check->kernel.error);
 }
 
 int hazards_check_sites(struct machine_text original, struct machine_text spliced,

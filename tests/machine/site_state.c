@@ -3,7 +3,8 @@
 /* Tokens below CELL_COUNT are the kernel's cells. PACKED plus a mask is those of its predicates. */
 enum { PACKED = 0x400, LOST = 0xffff, STACK_POINTER = 1 };
 
-/* What a walk knows of the lanes: 0, or 1 + the condition under which the cell has been rewritten. */
+/* What a walk knows of the lanes: 0, or 1 + the condition under which the cell has been rewritten.
+ */
 enum { NOT_REWRITTEN };
 
 void site_state_reset(struct site_state *state)
@@ -20,7 +21,8 @@ static bool is_unguarded(const struct instruction *instruction)
 }
 
 /* NULL unless the access is at a fixed place below the stack pointer. */
-static uint16_t *stack_word(struct site_state *state, const struct instruction *access, unsigned part)
+static uint16_t *stack_word(struct site_state *state, const struct instruction *access,
+                            unsigned part)
 {
     const struct operand *base = &access->operands[SLOT_A];
     uint64_t word = (uint64_t)(-access->offset - 1) / 4 - part;
@@ -40,10 +42,12 @@ static uint16_t token_of_result(struct site_state *state, const struct instructi
     switch (instruction->operation) {
     case OP_LOAD:
         return instruction->size >= 4 && stack_word(state, instruction, part)
-                   ? *stack_word(state, instruction, part) : LOST;
+                   ? *stack_word(state, instruction, part)
+                   : LOST;
     case OP_PACK_PREDICATES:
         for (unsigned cell = CELL_PREDICATE; cell < CELL_UNIFORM_PREDICATE; cell++)
-            if (state->cells[cell] == cell && operand_overlaps(&instruction->operands[SLOT_P_IN], cell, 1))
+            if (state->cells[cell] == cell &&
+                operand_overlaps(&instruction->operands[SLOT_P_IN], cell, 1))
                 intact |= 1 << (cell - CELL_PREDICATE);
         return PACKED + intact;
     case OP_UNPACK_PREDICATES:
@@ -58,7 +62,8 @@ void site_state_step(struct site_state *state, const struct instruction *instruc
 {
     const struct operand *data = &instruction->operands[SLOT_B];
 
-    for (unsigned part = 0; instruction->operation == OP_STORE && 4 * part < instruction->size; part++) {
+    for (unsigned part = 0; instruction->operation == OP_STORE && 4 * part < instruction->size;
+         part++) {
         uint16_t *word = stack_word(state, instruction, part);
         bool whole = data->width && instruction->size >= 4 && is_unguarded(instruction);
 
@@ -79,7 +84,8 @@ static unsigned condition_of(const struct operand *guard)
     return guard->width ? 1 + 2 * (guard->cell - CELL_PREDICATE) + guard->negated : NOT_REWRITTEN;
 }
 
-static bool touches(const struct instruction *instruction, enum slot first, enum slot end, unsigned cell)
+static bool touches(const struct instruction *instruction, enum slot first, enum slot end,
+                    unsigned cell)
 {
     for (enum slot slot = first; slot < end; slot++)
         if (operand_overlaps(&instruction->operands[slot], cell, 1))
@@ -98,8 +104,10 @@ static int visit_kernel(struct flow *flow, size_t index, unsigned *state, const 
         return 1;
     if (touches(instruction, only_rewritten_lanes ? SLOT_GUARD : RESULT_COUNT, SLOT_COUNT, cell))
         return instruction_blame(instruction, index,
-            error_set(flow->error, EINVAL, "reads %s, which a stub has overwritten", cell_name(cell).text),
-            flow->error);
+                                 error_set(flow->error, EINVAL,
+                                           "reads %s, which a stub has overwritten",
+                                           cell_name(cell).text),
+                                 flow->error);
     if (touches(instruction, 0, RESULT_COUNT, cell)) {
         if (!condition || (*state && ((condition - 1) ^ (*state - 1)) == 1))
             return 0;

@@ -1,4 +1,5 @@
-/* What a stub has done to the kernel's registers and predicates, followed one instruction at a time. */
+/* What a stub has done to the kernel's registers and predicates, followed one instruction at a
+ * time. */
 #pragma once
 
 #include "machine/flow.h"

@@ -35,8 +35,9 @@ static void add_to(struct ir_program *program, uint32_t offset, struct ir_operan
                    struct ir_operand high, struct ir_operand unless)
 {
     program->insns[program->insn_count++] = (struct ir_insn){
-        IR_ATOMIC, EBPF_ATOMIC_ADD, IR_MAPS, 8, offset,
-        .src = {[IR_UNLESS] = unless, [IR_DATA_LOW] = low, [IR_DATA_HIGH] = high}};
+        IR_ATOMIC, EBPF_ATOMIC_ADD,
+        IR_MAPS,   8,
+        offset,    .src = {[IR_UNLESS] = unless, [IR_DATA_LOW] = low, [IR_DATA_HIGH] = high}};
 }
 
 static void count_lanes(struct ir_program *program)
@@ -80,7 +81,9 @@ static void build(struct ir_program *program, enum site_program which, enum vari
         word = special(program, IR_SITE_VALUE, 0);
     if (variant == WITH_TAKEN)
         taken = special(program, IR_SITE_TAKEN, 0);
-    hold_values(program, which == SITE_SPILLS ? SPILLING_VALUES : which == SITE_CALLED ? CALLED_VALUES : 0);
+    hold_values(program, which == SITE_SPILLS   ? SPILLING_VALUES
+                         : which == SITE_CALLED ? CALLED_VALUES
+                                                : 0);
     count_lanes(program);
     add_to(program, offsetof(struct site_tally, address_sum), low, high, zero);
     add_to(program, offsetof(struct site_tally, stored_word_sum), word, zero, zero);

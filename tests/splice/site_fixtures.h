@@ -4,7 +4,7 @@
 #include "splice/fixtures.h"
 
 enum site_program {
-    SITE_COUNTS, /* adds up its lanes once a warp, as the probes of real tools do */
+    SITE_COUNTS,  /* adds up its lanes once a warp, as the probes of real tools do */
     SITE_TALLIES, /* fills a struct site_tally */
     SITE_SPILLS,  /* the same, with many values alive at once */
     SITE_CALLED,  /* the same, with so many that its sites share one body */

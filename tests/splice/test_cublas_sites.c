@@ -1,5 +1,5 @@
-/* Probes at the sites of the toolkit's cuBLAS, held against the checker. Arguments: another library,
- * and the share of its cubins to check, as 1 in so many. */
+/* Probes at the sites of the toolkit's cuBLAS, held against the checker. Arguments: another
+ * library, and the share of its cubins to check, as 1 in so many. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,7 +23,8 @@ static void splice_cubin(struct bytes cubin, void *context)
 
     if (cubin_of(cubin).relocatable || trial->turn++ % stride)
         return;
-    assert_succeeded(splicer_rewrite(trial->splicer, cubin.data, cubin.size, &image, &error), &error);
+    assert_succeeded(splicer_rewrite(trial->splicer, cubin.data, cubin.size, &image, &error),
+                     &error);
     survey_sites(&image, &trial->survey);
     if (image.cubin.size)
         assert_sites_sound(cubin, &image, &trial->survey);

@@ -65,14 +65,16 @@ static const struct spliced_kernel *find_kernel(const struct spliced_image *imag
 }
 
 /* Leaves the probes' tally, and returns what the emulator counted in the original. */
-static struct emulator_counts compare(const struct scenario *scenario, const struct spliced_image *image)
+static struct emulator_counts compare(const struct scenario *scenario,
+                                      const struct spliced_image *image)
 {
     const struct spliced_kernel *kernel = find_kernel(image, scenario->kernel);
     const struct spliced_function *function = &image->functions[kernel->functions[0]];
     uint8_t bank[512] = {0}, *slots = bank + round_up(image->constant_bytes, 8);
     struct emulator_bank constants = {bank, sizeof bank};
     static struct memory expected;
-    struct emulator_counts counts = run(scenario, fixture("emulated.cubin").data, kernel, constants);
+    struct emulator_counts counts =
+        run(scenario, fixture("emulated.cubin").data, kernel, constants);
 
     expected = memory;
     run(scenario, image->cubin.data, kernel, constants);
@@ -86,7 +88,8 @@ static struct emulator_counts compare(const struct scenario *scenario, const str
     assert_memory_equal(&memory, &expected, sizeof memory);
     assert_int_equal(function->uncovered_count, 0);
     if (tally.lanes)
-        assert_in_range(tally.id_sum / tally.lanes, SITE_BASE, SITE_BASE + function->site_count - 1);
+        assert_in_range(tally.id_sum / tally.lanes, SITE_BASE,
+                        SITE_BASE + function->site_count - 1);
     return counts;
 }
 
@@ -109,8 +112,8 @@ static struct spliced_image splice(const struct splice_probe *probes, size_t cou
 static void check_accesses(enum site_program which)
 {
     const struct scenario scenarios[] = {
-        FORMULAS(FORMULA_SCENARIO)
-        {"vector_add", BLOCK_THREADS, {AT(out), AT(in), AT(out[64]), FEWER_THREADS}},
+        FORMULAS(FORMULA_SCENARIO){
+            "vector_add", BLOCK_THREADS, {AT(out), AT(in), AT(out[64]), FEWER_THREADS}},
         {"lanes", 64, {AT(out), AT(in)}},
         {"atomics", FEWER_THREADS, {AT(wide), AT(in), AT(narrow), AT(out)}},
         {"block_sum", BLOCK_THREADS, {AT(out), AT(in)}},
@@ -173,7 +176,8 @@ static void probes_run_before_and_after_barriers(void **state)
 
     (void)state;
     for (enum site_program which = SITE_TALLIES; which < SITE_PROGRAMS; which++) {
-        assert_int_equal(tally_in_block_sum(PROBE_BEFORE_SITE, SITE_BARRIER, which).lanes, arrivals);
+        assert_int_equal(tally_in_block_sum(PROBE_BEFORE_SITE, SITE_BARRIER, which).lanes,
+                         arrivals);
         assert_int_equal(tally_in_block_sum(PROBE_AFTER_SITE, SITE_BARRIER, which).lanes, arrivals);
     }
 }
