@@ -118,12 +118,37 @@ static int visit_kernel(struct flow *flow, size_t index, unsigned *state, const 
     return 1;
 }
 
+struct question {
+    unsigned cell;
+    size_t index;
+};
+
+/* The state says whether the cell has been written. */
+static int visit_earlier(struct flow *flow, size_t index, unsigned *state, const void *context)
+{
+    const struct question *question = context;
+
+    if (index == question->index && *state)
+        return -EEXIST;
+    *state |= touches(&flow_node(flow, index)->instruction, 0, RESULT_COUNT, question->cell);
+    return 1;
+}
+
+/* Compilers read registers that they never wrote, in lanes whose result does not matter. */
+static bool has_value(struct flow *kernel, unsigned cell, size_t index)
+{
+    return flow_walk(kernel, 0, false, visit_earlier, &(struct question){cell, index}) != 0;
+}
+
 int site_state_check(const struct site_state *state, struct flow *kernel, size_t index)
 {
     int status = 0;
 
-    for (unsigned cell = 0; cell < CELL_COUNT && !status; cell++)
+    for (unsigned cell = 0; cell < CELL_COUNT && !status; cell++) {
         if (state->cells[cell] != cell)
             status = flow_walk(kernel, index, NOT_REWRITTEN, visit_kernel, &cell);
+        if (status == -EINVAL && !has_value(kernel, cell, index))
+            status = 0;
+    }
     return status;
 }
