@@ -33,9 +33,6 @@ int attachment_make(struct probe_set *set, const char *only, enum backend backen
     vec_for_each (loaded, &set->probes) {
         const struct probe *probe = &loaded->probe;
 
-        if (probe_runs_at_sites(probe->kind) && backend != BACKEND_PTX)
-            return error_set(error, ENOTSUP, "%s: only --backend ptx reaches sites so far",
-                             probe->name);
         if (probe_runs_on_host(probe->kind))
             out->host_probes[plan->host_probe_count++] = *probe;
         else if (probe->kind != PROBE_DIRECT)

@@ -2,13 +2,13 @@
 
 #include "base/util.h"
 
-enum { SET_WORDS = 4, ALL_PREDICATES = 0x7f, NO_PLACE = SASS_RZ };
+enum { SET_WORDS = 4, NO_PLACE = SASS_RZ };
 
 struct loan loan_open(const struct sass_set *live, const struct sass_set *in_flight,
                       const struct sass_set *kept, unsigned limit)
 {
     struct loan loan = {0};
-    uint8_t predicates = ALL_PREDICATES & ~in_flight->predicates & ~kept->predicates;
+    uint8_t predicates = SASS_ALL_PREDICATES & ~in_flight->predicates & ~kept->predicates;
 
     for (unsigned i = 0; i < SET_WORDS && 64 * i < limit; i++) {
         uint64_t below_limit = UINT64_MAX >> (64 - min_u64(limit - 64 * i, 64));

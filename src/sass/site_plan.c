@@ -14,14 +14,7 @@ struct request {
 static void add_registers(struct sass_set *set, unsigned first, unsigned count)
 {
     for (unsigned reg = first; reg < first + count && reg < SASS_RZ; reg++)
-        set->registers[reg / 64] |= UINT64_C(1) << reg % 64;
-}
-
-static void add_set(struct sass_set *set, const struct sass_set *more)
-{
-    for (unsigned i = 0; i < ARRAY_COUNT(set->registers); i++)
-        set->registers[i] |= more->registers[i];
-    set->predicates |= more->predicates;
+        sass_set_add(set, reg);
 }
 
 static void drop_registers_from(struct sass_set *set, unsigned end)
@@ -39,9 +32,9 @@ static bool try_template(const struct site_stubs *stubs, const struct request *r
 
     add_registers(&kept, SASS_STACK_POINTER, 1);
     if (plan->template->reads_address)
-        add_set(&kept, &request->address);
+        sass_set_join(&kept, &request->address);
     if (plan->template->reads_value)
-        add_set(&kept, &request->value);
+        sass_set_join(&kept, &request->value);
     plan->loan = loan_open(&moment->live, plan->drains ? &moment->pinned : &moment->in_flight,
                            &kept, stubs->register_budget - SASS_UNUSABLE_REGISTERS);
     if (!loan_place(&plan->loan, plan->template, plan->cells))
@@ -187,8 +180,8 @@ int site_plan_body(const struct site_stubs *stubs, struct sass_templates *templa
     vec_for_each (site, &stubs->analysis->sites) {
         if (site->uncovered)
             continue;
-        add_set(&request.kept, &site->before.pinned);
-        add_set(&request.kept, &site->after.pinned);
+        sass_set_join(&request.kept, &site->before.pinned);
+        sass_set_join(&request.kept, &site->after.pinned);
     }
     return choose_template(stubs, &request, out);
 }

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "sass/analysis.h"
-#include "sass/drain.h"
 #include "sass/template.h"
 
 /* One probe at one site. */
@@ -27,19 +26,15 @@ struct site_body {
 /* What all the stubs of a function share. Set the first part and leave the rest zero. */
 struct site_stubs {
     sass_text *text;
-    size_t original_count;
     const struct sass_analysis *analysis;
     const struct sass_site *slots;
     uint32_t base_slot;       /* the offset in SASS_SLOT_BANK of the first site's id */
     unsigned register_budget; /* as a cubin counts */
     unsigned own_registers;   /* none from here on is named by any code that the thread runs */
     const char *no_stack;     /* why nothing may be put below the stack pointer, or NULL */
-    bool has_callers;         /* whose instructions may still be in flight */
 
     unsigned registers;   /* that the stubs use, as a cubin counts */
     uint32_t stack_bytes; /* that they use below the stack pointer */
-    bool surveyed;
-    struct stragglers stragglers;
     VEC(struct site_body) bodies;
 };
 

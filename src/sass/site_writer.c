@@ -1,6 +1,7 @@
 #include "sass/site_writer.h"
 
 #include "base/util.h"
+#include "sass/drain.h"
 #include "sass/encode.h"
 #include "sass/timing.h"
 
@@ -26,16 +27,11 @@ void site_put(struct site_writer *writer, struct sass_insn insn, unsigned stall,
     site_put_word(writer, sass_encode(&insn));
 }
 
-void site_put_drain(struct site_writer *writer)
+/* The analysis counts on the longest drain. */
+static void put_drain(struct site_writer *writer)
 {
-    struct site_stubs *stubs = writer->stubs;
-
-    if (!stubs->surveyed)
-        stubs->stragglers = sass_find_stragglers(stubs->text, stubs->original_count);
-    if (stubs->has_callers)
-        stubs->stragglers = (struct stragglers){true, true};
-    stubs->surveyed = true;
-    writer->out_of_memory |= !sass_append_drain(stubs->text, stubs->stragglers);
+    writer->out_of_memory |=
+        !sass_append_drain(writer->stubs->text, (struct stragglers){true, true});
     writer->wait = SASS_ALL_BARRIERS;
 }
 
@@ -91,7 +87,7 @@ void site_put_plan(struct site_writer *writer, const struct site_plan *plan)
     struct site_stubs *stubs = writer->stubs;
 
     if (plan->drains)
-        site_put_drain(writer);
+        put_drain(writer);
 
     uint32_t depth = move_saved(writer, plan, SASS_STL);
 

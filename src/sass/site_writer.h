@@ -21,8 +21,6 @@ void site_put_word(struct site_writer *writer, struct sass_word word);
 /* barrier, which may be SASS_NO_BARRIER, is for an access to the stack. */
 void site_put(struct site_writer *writer, struct sass_insn insn, unsigned stall, unsigned barrier);
 
-void site_put_drain(struct site_writer *writer);
-
 /* The template, between what saves and restores its loan. */
 void site_put_plan(struct site_writer *writer, const struct site_plan *plan);
 

@@ -152,7 +152,6 @@ static int patch_sites(struct site_pass *pass, uint32_t section, struct spliced_
     request->section = section;
     request->stubs.slots = &slots;
     request->stubs.base_slot = free_slot;
-    request->stubs.has_callers = !rewrite->module.functions[section].kernel_count;
 
     int status = prepare_patch(rewrite, request);
     size_t words = patch->text.count;

@@ -79,7 +79,8 @@ static int find_sites(struct site_patcher *patcher, const struct site_request *r
         return -ENOMEM;
     memcpy(patcher->original.items, module->cubin->data + section.sh_offset, count * WORD_BYTES);
 
-    struct sass_function code = {patcher->original.items, count, !request->stubs.has_callers,
+    struct sass_function code = {patcher->original.items, count,
+                                 module->functions[request->section].kernel_count != 0,
                                  patcher->jump_targets.items, patcher->jump_targets.count};
     unsigned classes = classes_of(patcher->splicer, request->wanted);
 
@@ -174,7 +175,6 @@ int site_patcher_patch(struct site_patcher *patcher, struct site_request *reques
     bool fits = !find_sites(patcher, request, out);
 
     stubs->text = &patch->text;
-    stubs->original_count = patcher->original.count;
     stubs->analysis = analysis;
     if (analysis->stack_pointer_is_general)
         stubs->no_stack = "it needs a stack, and R1 is not the stack pointer";
