@@ -33,8 +33,8 @@ static int add_body(struct site_stubs *stubs, const struct site_run *run)
 
     if (status)
         return status;
-    body.refusal = plan.refusal;
-    if (!plan.refusal) {
+    body.exists = !plan.refusal;
+    if (body.exists) {
         body.borrowed = plan.loan.saved;
         body.borrowed.registers[0] |= 3 << SITE_LINK_REGISTERS;
         site_put_plan(&writer, &plan);
@@ -59,10 +59,8 @@ static const char *put_run(struct site_writer *writer, const struct site_run *ru
     const struct site_body *body = find_body(writer->stubs, run);
     struct site_plan plan;
 
-    if (body && body->refusal)
-        return body->refusal;
-    if (body && overlap(&body->borrowed, &moment->pinned))
-        return "the tensor cores hold the registers that a call needs";
+    if (body && (!body->exists || overlap(&body->borrowed, &moment->pinned)))
+        body = NULL;
     if (site_plan_run(writer->stubs, run, body ? PART_CALLER : PART_WHOLE, &plan)) {
         writer->out_of_memory = true;
         return NULL;

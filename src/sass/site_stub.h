@@ -20,7 +20,7 @@ struct site_body {
     const struct sass_templates *templates;
     uint32_t at;
     struct sass_set borrowed;
-    const char *refusal;
+    bool exists; /* else too few registers suit all sites, and each gets a copy */
 };
 
 /* What all the stubs of a function share. Set the first part and leave the rest zero. */

@@ -35,7 +35,7 @@ static int attach(const struct emulated *emulated, const struct launch *launch,
                              offsetof(struct slots, maps),
                              offsetof(struct slots, kernel_id),
                              args,
-                             min_u64(launch->arg_count, MAX_ARGS)};
+                             .arg_count = min_u64(launch->arg_count, MAX_ARGS)};
     sass_text original = {0};
 
     for (uint32_t i = 0; i < site.arg_count; i++)
