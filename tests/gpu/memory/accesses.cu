@@ -299,3 +299,5 @@ SCENARIO(each_kind)
 #define RUN_KIND(kind, block) run_kind("making_" #kind, making_##kind, predicting_##kind, block);
     KINDS(RUN_KIND)
 }
+
+#include "ptx_kinds.cuh"

@@ -75,6 +75,8 @@ def cases() -> Iterator[Case]:
         yield Case(
             f"memory/exact+{backend}+heavy", "accesses each_kind", f"{HEAVY} {ledger}", exact
         )
+    ledger = f"ledger.bpf.o {KNOWN} --backend ptx"
+    yield Case("memory/exact+ptx_kinds", "accesses ptx_kinds", ledger, exact)
     yield Case(
         "memory/filter", "accesses each_kind", "wide_writes.bpf.o -k making_matrices", filtered
     )
