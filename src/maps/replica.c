@@ -160,7 +160,11 @@ int replica_read_map(struct replica *replica, const struct map *map, uint8_t *pr
     if (status || !map_bytes(map))
         return status;
     struct value_read all = {.size = map_bytes(map), .to = primary + layout->offset};
-    return replica_read_values(replica, map, &all, error);
+
+    status = replica_read_values(replica, map, &all, error);
+    if (!status && map->deleted_from && layout->index_bytes && !map_is_in_host_memory(map))
+        status = replica_drop_reused_nodes(replica, map, primary, error);
+    return status;
 }
 
 int replica_read_all(struct replica *replica, uint8_t *primary, struct error *error)

@@ -71,7 +71,8 @@ int replica_read_map(struct replica *replica, const struct map *map, uint8_t *pr
 
 /* Serves an array, an array per thread or a hash map; the result is that of the transfer, and each
  * key has its own. A lookup sums the copies, and zeroes the value of a key that is not there. An
- * update zeroes the copies. Of an array in host memory, only the copies are read or zeroed. */
+ * update zeroes the copies. Of an array in host memory, only the copies are read or zeroed. -EBUSY
+ * if a hash map kept changing under a lookup. */
 int replica_serve(struct replica *replica, const struct map *map, const struct map_request *request,
                   struct error *error);
 

@@ -124,7 +124,10 @@ static int search(struct walk *walk, void *value, struct error *error)
             status = read_found_value(walk, value, error);
         misses_wanted -= walk->result == -ENOENT;
     }
-    return status;
+    if (status || walk->result >= 0 || !misses_wanted)
+        return status;
+    return error_set(error, EBUSY, "map '%s' kept changing under the lookup; try again",
+                     walk->view.map->name);
 }
 
 /* Those who watch a key ask again and again, and it is then where it was. */
@@ -171,6 +174,31 @@ static int look_up_each(struct replica *replica, const struct map *map,
         status = look_up(&walk, (uint8_t *)request->values + i * map->value_size, error);
         give(map, request, i, walk.result);
     }
+    return status;
+}
+
+/* A node that was deleted while the values were read may have been reused, and its value with it.
+ */
+int replica_drop_reused_nodes(struct replica *replica, const struct map *map, uint8_t *primary,
+                              struct error *error)
+{
+    struct hash_view view = hash_view_of(map, primary);
+    size_t node_bytes = view.shape.node_bytes, bytes = node_bytes * view.shape.node_count;
+    uint8_t *later = malloc(bytes);
+
+    if (!later)
+        return error_no_memory(error);
+    int status = replica_read_bytes(replica, map->layout.index_offset + view.shape.nodes_at, later,
+                                    bytes, error);
+
+    for (uint32_t number = 0; !status && number < view.shape.node_count; number++) {
+        struct hash_node *node = hash_follow(&view, number + 1);
+
+        if (node->key[0].tag && memcmp(node->key, later + number * node_bytes + sizeof *node,
+                                       node_bytes - sizeof *node) != 0)
+            node->key[0].tag = 0;
+    }
+    free(later);
     return status;
 }
 

@@ -50,5 +50,7 @@ int replica_serve_array(struct replica *replica, const struct map *map,
                         const struct map_request *request, struct error *error);
 int replica_look_up_hash(struct replica *replica, const struct map *map,
                          const struct map_request *request, struct error *error);
+int replica_drop_reused_nodes(struct replica *replica, const struct map *map, uint8_t *primary,
+                              struct error *error);
 int replica_change_hash(struct replica *replica, const struct map *map,
                         const struct map_request *request, struct error *error);

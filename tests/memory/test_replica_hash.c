@@ -77,7 +77,50 @@ TEST(a_chain_in_a_circle_ends_the_lookup)
     uint32_t link = hash_find(&view, &key) + 1;
     hash_follow(&view, link)->next = link;
     hash_follow(&view, link)->key[0].tag = 0;
-    assert_int_equal(rig_ask(map, REQUEST_LOOKUP, key, &(uint64_t){0}, 0), -EBUSY);
+
+    struct map_request request = {REQUEST_LOOKUP, 1, 0, &key, &(uint64_t){0}, &(int32_t){0}};
+    assert_int_equal(replica_serve(rig.replica, map, &request, &rig.error), -EBUSY);
+    assert_non_null(strstr(rig.error.text, "'tested'"));
+}
+
+static struct {
+    __typeof__(rig.driver.copy_to_host_async) copy;
+    struct hash_view view;
+    struct hash_node *node;
+} meddler;
+
+/* Once the node has been read, probes delete its key and give it to another. */
+static cu_result copy_and_reuse_node(void *to, cu_address from, size_t size, cu_stream stream)
+{
+    if (meddler.node && from == (cu_address)meddler.view.values) {
+        meddler.node->key[0] = (struct hash_key_word){2, meddler.node->key[0].tag + 32};
+        memset(meddler.view.values, 0xff, map_bytes(meddler.view.map));
+        meddler.node = NULL;
+    }
+    return meddler.copy(to, from, size, stream);
+}
+
+TEST(an_image_gives_no_key_the_value_of_another)
+{
+    const struct map *map = add_hash(4, false, true);
+    uint32_t key = 1;
+
+    rig_start();
+    meddler.view = view_of(map);
+    assert_int_equal(hash_update(&meddler.view, &key, &(uint64_t){1}, HASH_ANY), 0);
+    meddler.copy = rig.driver.copy_to_host_async;
+    rig.driver.copy_to_host_async = copy_and_reuse_node;
+
+    uint8_t *image = malloc(rig.set.primary_bytes);
+    struct hash_view copied = hash_view_of(map, image);
+
+    assert_ok(replica_read_map(rig.replica, map, image, &rig.error), &rig.error);
+    assert_int_equal(hash_find(&copied, &key), hash_find(&meddler.view, &key));
+    meddler.node = hash_follow(&meddler.view, hash_find(&meddler.view, &key) + 1);
+    assert_ok(replica_read_map(rig.replica, map, image, &rig.error), &rig.error);
+    assert_null(meddler.node);
+    assert_int_equal(hash_find(&copied, &key), -ENOENT);
+    free(image);
 }
 
 enum { ENTRIES = 12, KEYS = 16, MOST_KEYS = 6 };
@@ -176,6 +219,7 @@ int main(void)
         RIG_TEST(lookups_need_no_kernel),
         RIG_TEST(a_key_is_found_again_after_its_node_was_reused),
         RIG_TEST(a_chain_in_a_circle_ends_the_lookup),
+        RIG_TEST(an_image_gives_no_key_the_value_of_another),
         RIG_TEST(random_requests_agree_with_a_model),
         RIG_TEST(deleted_nodes_return_once_released),
     };
