@@ -45,7 +45,10 @@ struct hash_search hash_site_search(const struct hash_site *site, struct ir_oper
 
     struct sight sight = look_afresh(site, link);
     ir_assign(builder, found, ir_select(builder, ir_is_zero(sight.differs), link, ir_constant(0)));
-    ir_assign(builder, rest, ir_with(builder, IR_AND, sight.next, ~HASH_LINK_FROZEN));
+    /* A chain that takes every step counts as too long, so that it does not grow past them. */
+    ir_assign(builder, rest,
+              ir_select(builder, ir_test(loop.round, IR_EQ, ir_constant(HASH_MAX_STEPS - 1)), link,
+                        ir_with(builder, IR_AND, sight.next, ~HASH_LINK_FROZEN)));
     ir_loop_while(builder, &loop, ir_is_not_zero(sight.differs));
     ir_end_loop(builder, &loop);
 

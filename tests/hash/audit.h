@@ -23,8 +23,13 @@ static inline uint32_t audit_hash(const struct hash_view *view)
             live += node->key[0].tag != 0;
         }
     }
-    for (uint32_t link = 1; link <= view->shape.node_count; link++)
-        taken += (hash_follow(view, link)->state & (HASH_TAKEN | HASH_RETIRED)) == HASH_TAKEN;
+    for (uint32_t link = 1; link <= view->shape.node_count; link++) {
+        const struct hash_node *node = hash_follow(view, link);
+
+        taken += (node->state & (HASH_TAKEN | HASH_RETIRED)) == HASH_TAKEN;
+        if (node->state & HASH_RETIRED)
+            assert_true(node->next & HASH_LINK_FROZEN);
+    }
     for (unsigned shard = 0; shard <= HASH_GPU_SHARDS; shard++)
         assert_int_equal(header->pins[shard].by_parity[0] | header->pins[shard].by_parity[1], 0);
     assert_int_equal(live, entries); /* no key is there twice */

@@ -87,6 +87,17 @@ static void pick_old_nodes(void *context)
     hash_header_of(&view)->sides[HASH_GPU].serial %= 4;
 }
 
+/* A node that has left its chain must not come back through a neighbour that is leaving too. */
+static void check_first_chain(void *context)
+{
+    struct contest *contest = context;
+    struct hash_view view = hash_view_of(contest->watched, contest->rig->image);
+
+    for (const struct hash_node *node = hash_follow(&view, *hash_bucket(&view, 0)); node;
+         node = hash_follow(&view, node->next))
+        assert_false(node->state & HASH_RETIRED);
+}
+
 static void try_totals(struct contest *contest, uint32_t keys)
 {
     struct rig *rig = contest->rig;
@@ -115,6 +126,8 @@ static void totals_are_exact(void **state)
     struct contest chained = contest_new(GPU_PROBE("hash_chain", 7));
 
     (void)state;
+    chained.between = check_first_chain;
+    chained.watched = rig_map(chained.rig, "pots");
     for (unsigned round = 0; round < 12; round++) {
         try_totals(&one, 1);
         try_totals(&chained, 7);
@@ -199,6 +212,68 @@ static void a_held_node_is_not_reused(void **state)
     assert_int_equal(audit(rig, "pots"),
                      rig_global(rig, "pots_made") - rig_global(rig, "pots_broken"));
     rig_free(rig);
+}
+
+/* The worst case for the grace period: a thread has seen a parity empty and is about to move the
+ * epoch, when a reader that was slow to count itself does so under that parity. */
+static void a_late_pin_still_holds_its_node(void **state)
+{
+    struct contest contest = contest_new(GPU_PROBE("hash_totals", 3));
+    struct hash_view view = rig_hash(contest.rig, "pots");
+    struct hash_header *header = hash_header_of(&view);
+    uint64_t key = 1, pot[2] = {key};
+
+    (void)state;
+    assert_int_equal(hash_update(&view, &key, pot, HASH_ANY), 0);
+    uint32_t pin = hash_pin(&view);
+    header->epoch += HASH_STATE_STEP;
+    const struct hash_node *held = hash_follow(&view, hash_find(&view, &key) + 1);
+    assert_int_equal(hash_delete(&view, &key), 0);
+    header->epoch += HASH_STATE_STEP;
+
+    uint32_t retired = held->state;
+    for (unsigned round = 0; round < 3; round++) {
+        header->sides[HASH_GPU].serial = header->sides[HASH_CPU].serial = 0;
+        run(&contest, "churn", 1);
+        hash_delete(&view, &key);
+        assert_int_equal(hash_update(&view, &key, pot, HASH_ANY), 0);
+        hash_delete(&view, &key);
+        assert_int_equal(held->state, retired);
+    }
+    hash_unpin(&view, pin);
+    header->sides[HASH_GPU].serial = 0;
+    run(&contest, "churn", 1);
+    assert_int_not_equal(held->state, retired);
+    rig_free(contest.rig);
+}
+
+static const char one_chain[] = "#include \"" SOURCE_DIR "/tests/gpu/hash/hash_probe.h\"\n"
+                                "WBEE_HASH(hash, __u32, __u32, 8192); __u64 missed;\n"
+                                "SEC(\"gpu/entry/*\") int insert(void) {\n"
+                                "    __u32 key = launch_number() * 0x0e8b2f51u, oldest = 0;\n"
+                                "    if (bpf_get_lane_id()) return 0;\n"
+                                "    bpf_map_update_elem(&hash, &key, &key, BPF_ANY);\n"
+                                "    missed += !bpf_map_lookup_elem(&hash, &oldest);\n"
+                                "    return 0; }\n";
+
+static void no_chain_outgrows_a_search(void **state)
+{
+    struct contest contest = contest_new(one_chain);
+    struct hash_view view = rig_hash(contest.rig, "hash");
+
+    (void)state;
+    for (; contest.launch_number < HASH_MAX_STEPS - 1; contest.launch_number++) {
+        uint32_t key = contest.launch_number * 0x0e8b2f51u;
+
+        assert_int_equal(hash_update(&view, &key, &key, HASH_ANY), 0);
+    }
+    for (; contest.launch_number <= HASH_MAX_STEPS; contest.launch_number++)
+        run(&contest, "insert", 1);
+    fold(contest.rig);
+    assert_int_equal(rig_global(contest.rig, "missed"), 0);
+    assert_int_equal(hash_count(&view), HASH_MAX_STEPS);
+    assert_int_equal(rig_losses(contest.rig, "hash"), 1);
+    rig_free(contest.rig);
 }
 
 /* The keys share buckets and words, and zero is among them: all that a stale word could fake. */
@@ -332,6 +407,8 @@ int main(void)
         cmocka_unit_test(a_full_map_counts_its_losses),
         cmocka_unit_test(refilling_loses_nothing),
         cmocka_unit_test(a_held_node_is_not_reused),
+        cmocka_unit_test(a_late_pin_still_holds_its_node),
+        cmocka_unit_test(no_chain_outgrows_a_search),
         cmocka_unit_test(stale_words_fake_no_entry),
         cmocka_unit_test(deleting_in_host_memory_leaves_the_inserters_words),
         cmocka_unit_test(probes_survive_scribbles),
