@@ -104,6 +104,13 @@ struct ebpf_insn {
 int ebpf_decode(const struct ebpf_slot *slots, uint32_t count, uint32_t pc, struct ebpf_insn *out,
                 struct error *error);
 
+/* Whether the second instruction stores just what the first one loads. */
+static inline bool ebpf_is_copy(const struct ebpf_insn *load, const struct ebpf_insn *store)
+{
+    return load->kind == EBPF_LOAD && store->kind == EBPF_STORE && !store->has_imm &&
+           store->src == load->dst && store->dst != load->dst && store->size == load->size;
+}
+
 /* What the instructions compute. operand is src's value or imm. */
 uint64_t ebpf_alu_result(const struct ebpf_insn *insn, uint64_t dst, uint64_t operand);
 bool ebpf_branch_taken(const struct ebpf_insn *insn, uint64_t dst, uint64_t operand);

@@ -10,9 +10,20 @@ static uint64_t enter_frame(void *context, unsigned depth)
     return address_of_frame_pointer(depth);
 }
 
+static bool copies_off_the_stack(const struct thread *thread)
+{
+    const struct ebpf_code *code = &thread->runner->code;
+    const struct ebpf_insn *load = &code->insns[thread->state->pc], *store = load + 1;
+
+    return thread->state->pc + 1 < code->program->slot_count && ebpf_is_copy(load, store) &&
+           thread->state->registers[store->dst] >> 32 != SPACE_STACK;
+}
+
 static int find_memory(void *context, uint64_t address, uint32_t size, enum ebpf_access access,
                        uint8_t **out, struct error *error)
 {
+    if (access == EBPF_READ && copies_off_the_stack(context))
+        access = READ_WITH_PADDING;
     return thread_memory(context, address, size, access, out, error);
 }
 

@@ -43,6 +43,7 @@ enum { FIRST_SAVED_REGISTER = 6, SAVED_REGISTERS = 4 };
 
 /* Decides what the variables are. Sets all of the lowering's stack fields and variable_count. */
 void lower_plan_variables(struct lowering *lowering, const struct verified_program *program);
+void lower_clear_stack(struct lowering *lowering, const struct verified_program *program);
 
 struct ir_wide lower_get(const struct lowering *lowering, const struct verified_step *step,
                          unsigned reg);

@@ -33,6 +33,7 @@ static struct ir_wide effect(const struct call *call)
 
 void lower_prologue(struct lowering *lowering, const struct verified_program *program)
 {
+    lower_clear_stack(lowering, program);
     lower_hash_begin(lowering, program);
 }
 

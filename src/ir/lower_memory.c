@@ -51,6 +51,18 @@ void lower_plan_variables(struct lowering *lowering, const struct verified_progr
     lowering->local_start = min_u64(lowering->local_start, lowering->local_end);
 }
 
+/* Local memory holds what the application left there. The stack in registers starts as zeroes. */
+void lower_clear_stack(struct lowering *lowering, const struct verified_program *program)
+{
+    bool is_exposed = false;
+
+    for (uint32_t at = 0; at < program->step_count; at++)
+        is_exposed |= program->steps[at].reads_unwritten;
+    for (uint32_t at = 0; is_exposed && at < lowering->local_end - lowering->local_start; at += 8)
+        lower_access(lowering, (struct ir_insn){IR_STORE, .space = IR_LOCAL, .size = 8},
+                     ir_constant(at), false);
+}
+
 struct ir_wide lower_access(struct lowering *lowering, struct ir_insn access,
                             struct ir_operand address, bool result_used)
 {
@@ -92,11 +104,15 @@ static unsigned byte_in_word(struct place place)
 }
 
 /* An element that a probe picks by both its SM and its warp's slot is taken to be the warp's own,
- * which no other SM writes. That is how a time gets from a kernel's entry to its exit. */
-static bool is_warps_own(const struct lowering *lowering, struct ir_operand address)
+ * which no other SM writes. That is how a time gets from a kernel's entry to its exit. A hash
+ * map's value never is: whoever inserted it has written all of it. */
+static bool is_warps_own(const struct lowering *lowering, uint64_t maps, struct ir_operand address)
 {
     const uint32_t both = 1u << IR_SM | 1u << IR_WARP_SLOT;
 
+    for (; maps; maps &= maps - 1)
+        if (map_kind_of(lowering->maps->maps[__builtin_ctzll(maps)].type) == KIND_HASH)
+            return false;
     return (ir_facts(&lowering->builder, address).specials & both) == both;
 }
 
@@ -121,7 +137,7 @@ static struct ir_wide access_memory(struct lowering *lowering, enum ir_op op, st
             address = ir_constant(facts->stack_min);
     }
     if (op == IR_LOAD && access.space == IR_MAPS &&
-        (is_warps_own(lowering, address) || are_frozen(lowering, facts->maps)))
+        (is_warps_own(lowering, facts->maps, address) || are_frozen(lowering, facts->maps)))
         access.detail = IR_CACHED;
     access.src[IR_UNLESS] = place.unless;
     access.src[IR_DATA_LOW] = value.low;

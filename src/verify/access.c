@@ -80,13 +80,18 @@ static int require_written(const struct state *state, const struct access *acces
     return 0;
 }
 
-static int require_stack(const struct state *state, const struct access *access, const char *what,
+static int require_stack(const struct state *state, struct access *access, const char *what,
                          struct fault *fault)
 {
     int64_t start = access->pointer.frame * EBPF_FRAME_BYTES, top = start + EBPF_FRAME_BYTES;
 
     if (require_within(access, start, EBPF_FRAME_BYTES, top, what, "stack frame", "", fault))
         return REFUSED;
+    uint32_t first = access->pointer.number.wide.umin;
+    uint32_t end = access->pointer.number.wide.umax + access->size;
+
+    access->has_unwritten = (access->may_be_unwritten || access->padding) &&
+                            stack_first_unwritten(&state->stack, first, end - first) < end;
     return access->writes || access->may_be_unwritten
                ? 0
                : require_written(state, access, top, what, fault);

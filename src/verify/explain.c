@@ -141,7 +141,9 @@ static const char *cost_text_of(const struct hazard *hazard, struct arena *arena
     case HAZARD_COLLISION:
         return "one value survives, and which is undefined";
     case HAZARD_LOST_UPDATE:
-        return "of the updates made at the same time, all but one may be lost";
+        return hazard->made_atomic
+                   ? "none is lost here, as it becomes an atomic add; without that repair most are"
+                   : "of the updates made at the same time, all but one may be lost";
     case HAZARD_LOST_INSERT:
         return "the other counts are lost, up to one for each thread that runs at the time";
     case HAZARD_STRIDE:

@@ -18,6 +18,13 @@ struct map_use {
     bool crowded;           /* as in struct lane_facts */
 };
 
+/* Within a value, whichever maps they are of. */
+static inline bool map_uses_overlap(const struct map_use *a, const struct map_use *b)
+{
+    return a->offset.wide.umin < b->offset.wide.umax + b->size &&
+           b->offset.wide.umin < a->offset.wide.umax + a->size;
+}
+
 /* The keys, read as numbers, that a probe looks up in a map. */
 struct key_range {
     bool known; /* false if it makes no lookup */

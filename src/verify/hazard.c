@@ -100,6 +100,7 @@ int hazards_settle(struct hazards *hazards, const struct machine *machine)
 
         struct hazard *sum = &hazards->list.items[hazards->list.count - 1];
 
+        sum->made_atomic &= placed[i].hazard.made_atomic;
         sum->runs += placed[i].hazard.runs;
         sum->lanes += placed[i].hazard.lanes;
         sum->amount += placed[i].hazard.amount;

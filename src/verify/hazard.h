@@ -41,6 +41,7 @@ struct hazard {
     const char *subject; /* a helper's name */
     struct sector_use sectors;
     uint64_t if_counted; /* if not 0, no finding unless the probe adds to one of these maps */
+    bool made_atomic;    /* its store, by verify/increment.h */
 };
 
 struct hazards {

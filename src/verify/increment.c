@@ -84,6 +84,27 @@ static bool is_worth_repair(const struct facts *facts, const struct map_set *map
     return pointer->maps && !pointer->stack;
 }
 
+static bool may_share_bytes(const struct facts *facts, uint32_t a, uint32_t b)
+{
+    const struct map_use *uses = facts->uses.items;
+
+    for (uint32_t i = facts->use_numbers[a][0]; i; i = uses[i - 1].in_other_maps)
+        for (uint32_t j = facts->use_numbers[b][0]; j; j = uses[j - 1].in_other_maps)
+            if (uses[i - 1].maps & uses[j - 1].maps && map_uses_overlap(&uses[i - 1], &uses[j - 1]))
+                return true;
+    return false;
+}
+
+/* The repair moves the load down to the store, and no run lets it pass a load of the same bytes. */
+static bool reads_again(const struct facts *facts, const struct graph *graph, uint32_t load,
+                        uint32_t store)
+{
+    for (uint32_t at = graph->nodes[load].next; at != store; at = graph->nodes[at].next)
+        if (may_share_bytes(facts, at, store))
+            return true;
+    return false;
+}
+
 /* With 0 in place of the loaded value, the same arithmetic gives the addend. */
 static void repair(struct facts *facts, const struct increment *increment, uint32_t load,
                    uint32_t store)
@@ -136,7 +157,7 @@ int facts_repair_increments(struct facts *facts, const struct machine *machine)
             continue;
         uint32_t store = find_store(&increment, graph, ways_in);
         if (store != STEP_NONE && facts->steps[store].insn.kind == EBPF_STORE &&
-            is_worth_repair(facts, machine->maps, store))
+            is_worth_repair(facts, machine->maps, store) && !reads_again(facts, graph, load, store))
             repair(facts, &increment, load, store);
     }
     drop_uses_of_lost_loads(facts);

@@ -16,6 +16,27 @@ static int require_set(const struct check *check, unsigned registers)
     return 0;
 }
 
+/* A struct is copied with its padding, as loads that are each stored at once and then forgotten. */
+static void allow_padding_in_copy(const struct check *check, struct access *access)
+{
+    const struct node *nodes = check->machine->graph->nodes, *next = &nodes[check->node->next];
+    const struct ebpf_insn *load = &check->node->insn, *store = &next->insn;
+    const bool *const *paddings = check->machine->options->paddings;
+
+    if (!ebpf_is_copy(load, store) ||
+        nodes[next->next].live.registers >> register_place(load->dst, next->depth) & 1)
+        return;
+
+    struct value to = register_of(check, store->dst);
+    uint64_t offset = to.number.ones + store->offset;
+
+    access->may_be_unwritten = to.kind == VALUE_RECORD;
+    if (to.kind == VALUE_MAP_VALUE && paddings && is_power_of_two(to.maps) &&
+        paddings[trailing_zeros(to.maps)] && scalar_is_constant(&to.number) &&
+        range_fits(offset, store->size, maps_first(check->machine->maps, to.maps)->value_size))
+        access->padding = paddings[trailing_zeros(to.maps)] + offset;
+}
+
 static int require_memory(const struct check *check, unsigned base, bool writes, const char *what)
 {
     struct access *access = &check->operation->accesses[0];
@@ -24,6 +45,8 @@ static int require_memory(const struct check *check, unsigned base, bool writes,
     if (access->pointer.kind != VALUE_NUMBER)
         access->pointer.number =
             scalar_apply(EBPF_ADD, &access->pointer.number, (int64_t)check->node->insn.offset);
+    if (access->pointer.kind == VALUE_STACK && check->node->insn.kind == EBPF_LOAD)
+        allow_padding_in_copy(check, access);
     return access_require(check->machine, check->state, access, what, check->fault);
 }
 

@@ -21,12 +21,6 @@ static bool is_atomic(const struct verdict *verdict, const struct map_use *use)
     return verdict->program.steps[use->step].insn.kind == EBPF_ATOMIC;
 }
 
-static bool overlap(const struct map_use *a, const struct map_use *b)
-{
-    return a->offset.wide.umin < b->offset.wide.umax + b->size &&
-           b->offset.wide.umin < a->offset.wide.umax + a->size;
-}
-
 static uint64_t maps_with_common_keys(const struct verdict *a, const struct verdict *b,
                                       uint64_t maps)
 {
@@ -56,7 +50,7 @@ static uint64_t host_atomics_on(const struct sharing *sharing, const struct verd
         for (size_t i = 0; is_host_probe(host) && i < host->map_uses->count; i++) {
             const struct map_use *other = &host->map_uses->items[i];
 
-            if (is_atomic(host, other) && overlap(use, other))
+            if (is_atomic(host, other) && map_uses_overlap(use, other))
                 maps |= maps_with_common_keys(verdict, host, use->maps & other->maps);
         }
     return maps;

@@ -35,6 +35,7 @@ struct access {
     bool writes;
     bool may_be_unwritten; /* an event's bytes, which decide nothing in the probe */
     const bool *padding;   /* or NULL: the bytes that may be unwritten anyway */
+    bool has_unwritten;    /* set by access_require, where one of those two lets it pass */
 };
 
 /* Text in memory, which ends at a NUL or after size bytes. */

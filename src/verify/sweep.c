@@ -221,6 +221,9 @@ static int run_state(struct sweep *sweep, struct visit *visit, struct flow *flow
                               : 0;
     if (status)
         return status;
+    for (unsigned i = 0; i < HELPER_MAX_ARGS; i++)
+        facts->steps[visit->step].reads_unwritten |=
+            operation.accesses[i].size && operation.accesses[i].has_unwritten;
     sweep->work++;
     facts->max_instructions = max_u64(facts->max_instructions, ++state->executed);
     visit_add_before(visit, sweep->machine, state, &operation);

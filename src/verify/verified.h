@@ -16,9 +16,7 @@
 #define STEP_NONE UINT32_MAX
 
 /* Where the memory behind a pointer operand may be. The instruction's offset is included.
- * Of the stack, only an event that is sent and the value of an update may cover bytes that were
- * never written. A pointer into a reserved record has only rings in maps, and is never anything
- * else. */
+ * A pointer into a reserved record has only rings in maps, and is never anything else. */
 struct pointer_facts {
     uint64_t maps;       /* the maps whose values it may point into */
     bool stack, context; /* a context pointer is never anything else */
@@ -64,6 +62,7 @@ struct verified_step {
     uint64_t helper_maps; /* the maps that its map argument may name, or its record be in */
     /* [0] for a load, store or atomic; [n] for a helper's pointer argument in r(n + 1). */
     struct pointer_facts pointers[5];
+    bool reads_unwritten; /* it may pass on stack bytes that were never written, such as padding */
     /* Of a helper's size argument, or of the record that it submits or discards. */
     uint32_t size_min, size_max;
     const struct verified_format *formats;

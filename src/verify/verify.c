@@ -41,6 +41,14 @@ static int require_budget(const struct verify_options *options, uint64_t instruc
                   instructions, options->budget);
 }
 
+static void note_repairs(struct hazards *hazards, const struct facts *facts,
+                         const struct graph *graph)
+{
+    vec_for_each (hazard, &hazards->list)
+        hazard->made_atomic = graph->nodes[hazard->step].insn.kind == EBPF_STORE &&
+                              facts->steps[hazard->step].insn.kind == EBPF_ATOMIC;
+}
+
 /* fault is NULL if the probe is safe. */
 static int list_findings(struct arena *arena, const struct machine *machine,
                          const struct fault *fault, struct hazards *hazards,
@@ -92,11 +100,13 @@ int verify_probe(struct arena *arena, const struct probe *probe, const struct ma
         out->max_instructions = result.facts.max_instructions;
         status = require_budget(options, out->max_instructions, &result.fault);
     }
+    if (!status)
+        status = facts_repair_increments(&result.facts, &machine);
+    if (!status)
+        note_repairs(&result.tracker.hazards, &result.facts, &graph);
     if (!status || status == REFUSED)
         status = list_findings(arena, &machine, status ? &result.fault : NULL,
                                &result.tracker.hazards, out);
-    if (!status && out->accepted)
-        status = facts_repair_increments(&result.facts, &machine);
     if (!status && out->accepted)
         status = facts_publish(&result.facts, &machine, arena, out);
     sweep_result_free(&result);

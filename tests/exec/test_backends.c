@@ -170,6 +170,25 @@ static void an_event_may_have_unwritten_padding(void **state)
     assert_int_equal(fixture->record_sum, 2 * THREADS * 7);
 }
 
+/* A store at a varying offset puts the stack in local memory, which the emulator poisons. */
+#define STACK_IN_MEMORY "call 511\nand r0, 1\nadd r0, r10\nstb [r0-8], 0\n"
+
+static void unwritten_bytes_show_nothing_of_the_application(void **state)
+{
+    struct fixture *fixture = *state;
+    struct map ring = {.name = "r", .type = MAP_RINGBUF, .max_entries = 1 << 16};
+
+    run(fixture, ring,
+        STACK_IN_MEMORY "ldmap r1, 0\nmov r2, r10\nadd r2, -8\nmov r3, 8\nmov r4, 0\ncall 130\n"
+                        "exit\n");
+    run(fixture, ring,
+        STACK_IN_MEMORY
+        "ldmap r1, 0\nmov r2, 8\nmov r3, 0\ncall 131\njeq r0, 0, exit\n"
+        "ldxdw r1, [r10-8]\nstxdw [r0], r1\nmov r1, r0\nmov r2, 0\ncall 132\nexit\n");
+    assert_int_equal(fixture->records, 4 * THREADS);
+    assert_int_equal(fixture->record_sum, 0);
+}
+
 static void prints_reach_the_sink_as_text(void **state)
 {
     static const char texts[] = "%s is %#x\0answer";
@@ -193,6 +212,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_setup_teardown(a_hash_map_lasts_from_launch_to_launch, set_up, tear_down),
         cmocka_unit_test_setup_teardown(events_reach_the_sink_unless_discarded, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_event_may_have_unwritten_padding, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(unwritten_bytes_show_nothing_of_the_application, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(prints_reach_the_sink_as_text, set_up, tear_down),
     };
 

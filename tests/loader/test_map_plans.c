@@ -212,6 +212,36 @@ static void only_a_values_padding_may_stay_unwritten(void **state)
     assert_contains(warning_of("as_key"), "argument 2 of bpf_map_update_elem reads the stack");
 }
 
+static void a_struct_is_copied_with_its_padding(void **state)
+{
+    (void)state;
+    verify(PROBE_H "struct gaps { u8 first; u64 middle; u16 last; };\n"
+                   "WBEE_HASH(values, u32, struct gaps, 1); WBEE_RING(ring, struct gaps, 4096);\n"
+                   "#define G(rest) u32 n = 0; u64 y; struct gaps g, *to; g.first = 1; rest; "
+                   "bpf_get_block_idx(&g.middle, &y, &y);\n"
+                   "#define P(name, rest) SEC(\"gpu/exit/*\") int name(void) { G(rest) "
+                   "if ((to = bpf_map_lookup_elem(&values, &n))) *to = g; return 0; }\n"
+                   "P(whole, g.last = 3) P(partial, )\n"
+                   "SEC(\"gpu/exit/*\") int sent(void) { G() "
+                   "if ((to = bpf_ringbuf_reserve(&ring, sizeof g, 0))) "
+                   "{ *to = g; bpf_ringbuf_submit(to, 0); } return 0; }",
+           false);
+    assert_string_equal(warning_of("whole"), "none");
+    assert_string_equal(warning_of("sent"), "none");
+    assert_contains(warning_of("partial"), "may be uninitialised");
+}
+
+static void a_lost_update_tells_of_its_repair(void **state)
+{
+    (void)state;
+    verify(PROBE_H "u64 sum, product;\n"
+                   "SEC(\"gpu/exit/*\") int adds(void) { sum++; return 0; }\n"
+                   "SEC(\"gpu/exit/*\") int multiplies(void) { product *= 3; return 0; }",
+           false);
+    assert_contains(set.probes.items[0].verdict.findings[0].cost_text, "none is lost");
+    assert_contains(set.probes.items[1].verdict.findings[0].cost_text, "all but one may be lost");
+}
+
 static const struct verified_format *format_of(size_t probe)
 {
     const struct verified_program *program = &set.probes.items[probe].verdict.program;
@@ -272,6 +302,8 @@ int main(void)
         cmocka_unit_test_teardown(counters_get_copies_where_they_can, free_set),
         cmocka_unit_test_teardown(atomics_from_both_sides_are_found, free_set),
         cmocka_unit_test_teardown(only_a_values_padding_may_stay_unwritten, free_set),
+        cmocka_unit_test_teardown(a_struct_is_copied_with_its_padding, free_set),
+        cmocka_unit_test_teardown(a_lost_update_tells_of_its_repair, free_set),
         cmocka_unit_test_teardown(printk_takes_up_to_twelve_values, free_set),
         cmocka_unit_test(the_header_agrees_on_the_hosts_contexts),
     };

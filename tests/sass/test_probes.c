@@ -152,14 +152,16 @@ static void work_without_an_effect_compiles_to_nothing(void **state)
     assert_int_equal(emulated.probe_insns, 0);
 }
 
-static bool loads_from_the_cache(const char *index_in_r0)
+static bool loads_from_the_cache(enum map_type type, const char *index_in_r0)
 {
     struct arena arena = {0};
-    struct map map = {.type = MAP_ARRAY, .key_size = 4, .value_size = 256, .max_entries = 1};
-    struct trial trial = {&arena, .maps = {.maps = &map, .count = 1}};
+    struct map maps[MAX_MAPS] = {
+        {.type = type, .key_size = 4, .value_size = 256, .max_entries = 1}};
+    struct trial trial = {&arena, .maps = {.maps = maps, .count = 1}};
     const char *text = arena_printf(&arena,
-                                    "%s\nand r0, 255\nldmapval r1, 0, 0\nadd r0, r1\n"
-                                    "ldxb r2, [r0]\nstxb [r1], r2\nexit\n",
+                                    "stw [r10-4], 0\nldmap r1, 0\nmov r2, r10\nadd r2, -4\ncall 1\n"
+                                    "jeq r0, 0, exit\nmov r7, r0\n%s\nand r0, 255\nadd r0, r7\n"
+                                    "ldxb r2, [r0]\nstxb [r7], r2\nexit\n",
                                     index_in_r0);
     struct ir_program program = {0};
     struct error error;
@@ -170,7 +172,8 @@ static bool loads_from_the_cache(const char *index_in_r0)
         ir_compile(&trial.verdict.program, &trial.maps, &(struct ir_options){0}, &program, &error))
         fail_msg("%s", error.text);
     for (uint32_t at = 0; at < program.insn_count; at++)
-        cached |= program.insns[at].op == IR_LOAD && program.insns[at].detail == IR_CACHED;
+        cached |= program.insns[at].op == IR_LOAD && program.insns[at].size == 1 &&
+                  program.insns[at].detail == IR_CACHED;
     ir_program_free(&program);
     arena_free(&arena);
     return cached;
@@ -178,11 +181,14 @@ static bool loads_from_the_cache(const char *index_in_r0)
 
 static void only_a_warps_own_place_is_read_from_the_cache(void **state)
 {
+    const char *own = "call 509\nmov r6, r0\nlsh r6, 6\ncall 510\nadd r0, r6";
+
     (void)state;
-    assert_true(loads_from_the_cache("call 509\nmov r6, r0\nlsh r6, 6\ncall 510\nadd r0, r6"));
-    assert_false(loads_from_the_cache("call 509"));
-    assert_false(loads_from_the_cache("call 510"));
-    assert_false(loads_from_the_cache("mov r0, 1"));
+    assert_true(loads_from_the_cache(MAP_ARRAY, own));
+    assert_false(loads_from_the_cache(MAP_HASH, own));
+    assert_false(loads_from_the_cache(MAP_ARRAY, "call 509"));
+    assert_false(loads_from_the_cache(MAP_ARRAY, "call 510"));
+    assert_false(loads_from_the_cache(MAP_ARRAY, "mov r0, 1"));
 }
 
 /* Each round changes one more slot than the last, so no guess about the loop holds for long. */
