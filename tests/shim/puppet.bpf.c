@@ -63,6 +63,16 @@ static __always_inline int add(void *map, __u32 key, __u64 addend)
     return 0;
 }
 
+/* As bpftime's examples count. */
+static __always_inline int increment(void *map, __u32 key)
+{
+    __u64 *value = bpf_map_lookup_elem(map, &key);
+
+    if (value)
+        *value += 1;
+    return 0;
+}
+
 static __always_inline int count(__u64 *counter, __u64 addend)
 {
     __sync_fetch_and_add(counter, addend);
@@ -85,7 +95,8 @@ PROGRAM(cuda__twin, "kretprobe/plain_add,one", count(&named, 1))
 PROGRAM(cuda__other_twin, "kretprobe/plain_add,other", count(&named, 1))
 PROGRAM(cuda__shared, "kprobe/" KERNEL, add(&with_linux, 0, 1))
 PROGRAM(cuda__direct, "kprobe/__directly_run", count(&total, 1))
-PROGRAM(cuda__memory, "kprobe/__memcapture", count(&total, 1))
+PROGRAM(cuda__memory, "kprobe/__memcapture", increment(&gpu_array, 0))
+PROGRAM(cuda__idle_memory, "kprobe/__memcapture", 0)
 PROGRAM(on_call, "uprobe", add(&calls, 0, 1))
 PROGRAM(linux_kprobe, "kprobe/schedule", add(&with_linux, 2, 1))
 PROGRAM(linux_syscall, "raw_tp/sys_enter", add(&with_linux, 1, factor))

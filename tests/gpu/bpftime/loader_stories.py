@@ -137,6 +137,15 @@ def names_match_as_in_bpftime(stage: Stage) -> None:
         actor.require_said("'_Z10vector_adPKfS0_Pfj' matched no kernel; nearest: vector_add")
 
 
+def memory_accesses_are_captured(stage: Stage) -> None:
+    loader = stage.load()
+    loader.attach("cuda__idle_memory")
+    stage.launch_once(1)
+    loader.attach("cuda__memory")
+    stage.launch_once(stage.blocks)
+    loader.expect("lookup gpu_array 0", 3 * stage.blocks * BLOCK_THREADS)
+
+
 def commands_add_up(stage: Stage) -> None:
     loader = stage.load()
     loader.attach("cuda__globals", "cuda__shared", "on_call libcuda.so.1 cuLaunchKernel")
@@ -222,6 +231,7 @@ STORIES = (
     events_and_text_arrive,
     a_full_ring_is_reported,
     names_match_as_in_bpftime,
+    memory_accesses_are_captured,
     commands_add_up,
     changes_reach_the_next_command,
     the_loader_dies,
