@@ -5,15 +5,12 @@
 #include "abi/helper.h"
 #include "base/util.h"
 #include "cli/command.h"
+#include "cli/numbers.h"
 #include "cli/probes.h"
 #include "exec/exec.h"
 #include "report/events.h"
 
 enum { EXEC_KERNEL_ID = 1 };
-
-/* CUDA's limits. */
-static const uint32_t most_blocks[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
-static const uint32_t most_threads[3] = {MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, 64};
 
 struct exec_request {
     struct probe_request probes;
@@ -23,29 +20,6 @@ struct exec_request {
     enum exec_backend backend;
     bool has_backend, json;
 };
-
-static bool parse_size(const char *option, const char *text, const uint32_t most[3],
-                       uint32_t size[3])
-{
-    const char *next = text;
-
-    size[0] = size[1] = size[2] = 1;
-    for (int axis = 0; axis < 3 && isdigit((unsigned char)*next); axis++) {
-        char *end;
-        unsigned long long value = strtoull(next, &end, 10);
-
-        if (!value || value > most[axis])
-            return fail(false, "%s %s: %c must be from 1 to %u", option, text, "XYZ"[axis],
-                        most[axis]);
-        size[axis] = value;
-        if (!*end)
-            return true;
-        if (*end != ',')
-            break;
-        next = end + 1;
-    }
-    return fail(false, "%s takes X[,Y[,Z]], not '%s'", option, text);
-}
 
 static bool parse_backend(const char *name, struct exec_request *request)
 {
@@ -90,9 +64,9 @@ static bool apply_option(int option, struct exec_request *request)
 {
     switch (option) {
     case GRID:
-        return parse_size("--grid", optarg, most_blocks, request->launch.grid);
+        return parse_grid(optarg, &request->launch);
     case BLOCK:
-        return parse_size("--block", optarg, most_threads, request->launch.block);
+        return parse_block(optarg, &request->launch);
     case BACKEND:
         return parse_backend(optarg, request);
     case ARG:
@@ -120,13 +94,10 @@ static bool parse_options(int argc, char **argv, struct exec_request *request)
         VERIFY_OPTIONS,
         {0},
     };
-    const uint32_t *block = request->launch.block;
 
     for (int option; (option = option_next(argc, argv, ":", options)) != OPTION_END;)
         if (!apply_option(option, request))
             return false;
-    if (block[0] * block[1] * block[2] > MAX_BLOCK_THREADS)
-        return fail(false, "--block: a block has at most %d threads", MAX_BLOCK_THREADS);
     request->probes.names = argv + optind;
     request->probes.count = argc - optind;
     return true;

@@ -8,6 +8,7 @@
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/install.h"
+#include "cli/numbers.h"
 #include "cli/silence.h"
 #include "shim/meeting.h"
 #include "trace/trace.h"
@@ -22,14 +23,6 @@ struct start {
     struct meeting_request request;
     struct meeting_reply reply;
 };
-
-static bool parse_number(const char *text, long least, long most, long *out)
-{
-    char *end;
-
-    *out = strtol(text, &end, 10);
-    return end != text && !*end && *out >= least && *out <= most;
-}
 
 static bool parse_options(int argc, char **argv, struct start *start)
 {

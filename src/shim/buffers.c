@@ -19,7 +19,9 @@ struct buffer {
     const struct served_map *map; /* whose events it takes; NULL for all but one CPU's */
     uint32_t key;                 /* of an event in its map */
     struct user_ring ring;
-    int bell; /* what is watched in its place, or -1 */
+    int bell;      /* what is watched in its place, or -1 */
+    uint64_t lost; /* samples that an event's reader is yet to hear of */
+    bool saw_too_large;
 };
 
 static VEC(struct buffer) buffers;
@@ -150,10 +152,19 @@ bool buffer_put(struct buffer *buffer, const void *data, uint32_t size)
 {
     int status = user_ring_put(&buffer->ring, data, size);
 
-    if (status == -E2BIG)
+    if (status == -E2BIG && !buffer->saw_too_large)
         shim_say("map '%s': events of %u bytes are lost, as they do not fit the loader's buffer",
                  buffer->map->definition.name, size);
+    buffer->saw_too_large |= status == -E2BIG;
+    buffer->lost += status == -E2BIG;
     return status != -ENOSPC;
+}
+
+void buffer_tell_lost(struct buffer *buffer, uint64_t more)
+{
+    buffer->lost += more;
+    if (buffer->is_event && buffer->lost && user_ring_put_lost(&buffer->ring, buffer->lost))
+        buffer->lost = 0;
 }
 
 void buffer_signal(const struct buffer *buffer)

@@ -24,5 +24,8 @@ struct buffer *buffer_of(const struct served_map *map);
 /* False if there is no room now. */
 bool buffer_put(struct buffer *buffer, const void *data, uint32_t size);
 
+/* Tells a perf buffer's reader of the events lost so far, as soon as there is room. */
+void buffer_tell_lost(struct buffer *buffer, uint64_t more);
+
 /* Wakes the reader if anything is unread. */
 void buffer_signal(const struct buffer *buffer);

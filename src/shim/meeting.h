@@ -15,6 +15,10 @@
 /* bpftime's way to keep sessions apart: loaders and commands meet if they agree on its value. */
 #define MEETING_GROUP_VARIABLE "BPFTIME_GLOBAL_SHM_NAME"
 
+/* A program for kprobe/__directly_run is attached to the kernel of this and its name, which
+ * `warpbee direct` launches. */
+#define MEETING_DIRECT_PREFIX "directly_run_"
+
 enum { MEETING_VERSION = 1, MEETING_TEXT_BYTES = 32 << 10 };
 enum meeting_step { MEETING_BEGIN = 1, MEETING_END };
 

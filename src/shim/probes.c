@@ -88,8 +88,6 @@ int probes_check(const struct placed_probe *probe, struct error *error)
         return error_no_memory(error);
     int status = build(probe, 1, true, trial, error);
 
-    if (!status && trial->set.probes.items[0].probe.kind == PROBE_DIRECT)
-        shim_say("%s attaches to no kernel; warpbee exec runs it", probe->program->name);
     probe_set_free(&trial->set);
     free(trial);
     return status;

@@ -55,8 +55,7 @@ static int make_trace(const struct placed_probe *probes, size_t count, struct er
         current->places[i] = (struct trace_place){current->access, i};
         status = trace_store_enter(maps[i], &current->places[i], error);
     }
-    return status ? status
-                  : rings_connect(&current->probes, trace_client_of(current->trace), error);
+    return status ? status : rings_connect(&current->probes, current->access, error);
 }
 
 static int publish(struct error *error)

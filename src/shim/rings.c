@@ -19,9 +19,12 @@ struct ring {
     const struct served_map *map;
     struct event_consumer *consumer; /* NULL between traces */
     struct backlog backlog;
+    uint32_t index;        /* of the map in the trace */
+    uint64_t lost, untold; /* events: in this trace; in any, and not passed to a buffer */
 };
 
 static VEC(struct ring) rings;
+static struct trace_access *trace; /* NULL between traces */
 
 static struct {
     struct event_consumer *consumer;
@@ -63,33 +66,62 @@ static struct ring *find_ring(const struct served_map *map)
     return NULL;
 }
 
-static int connect_map(const struct served_set *set, const struct trace_client *trace,
-                       uint32_t index, struct error *error)
+static int connect_prints(const struct served_set *set, uint32_t index, struct error *error)
 {
     const struct map_set *maps = &set->set.maps;
-    const struct served_map *map = set->maps[index];
 
-    if (!map) {
-        prints.map_index = index;
-        report_name_maps(&prints.report, maps, set->set.views);
-        event_log_start(&prints.log, &prints.report, NULL, stdout);
-    }
-    if (map ? !find_ring(map) && !vec_push(&rings, (struct ring){.map = map})
-            : prints.report.out_of_memory)
+    prints.map_index = index;
+    report_name_maps(&prints.report, maps, set->set.views);
+    event_log_start(&prints.log, &prints.report, NULL, stdout);
+    if (prints.report.out_of_memory)
         return error_no_memory(error);
-    return event_consumer_open(trace->queues, maps, index,
-                               map ? &find_ring(map)->consumer : &prints.consumer, error);
+    return event_consumer_open(trace_access_client(trace)->queues, maps, index, &prints.consumer,
+                               error);
 }
 
-int rings_connect(const struct served_set *set, const struct trace_client *trace,
-                  struct error *error)
+static int connect_map(const struct served_set *set, uint32_t index, struct error *error)
+{
+    const struct served_map *map = set->maps[index];
+
+    if (!find_ring(map) && !vec_push(&rings, (struct ring){.map = map}))
+        return error_no_memory(error);
+    struct ring *ring = find_ring(map);
+
+    ring->index = index;
+    ring->lost = 0;
+    return event_consumer_open(trace_access_client(trace)->queues, &set->set.maps, index,
+                               &ring->consumer, error);
+}
+
+int rings_connect(const struct served_set *set, struct trace_access *access, struct error *error)
 {
     int status = 0;
 
+    trace = access;
     for (uint32_t i = 0; !status && i < set->set.maps.count; i++)
         if (map_kind_of(set->set.maps.maps[i].type) == KIND_RING)
-            status = connect_map(set, trace, i, error);
+            status = set->maps[i] ? connect_map(set, i, error) : connect_prints(set, i, error);
     return status;
+}
+
+/* Only a perf buffer can tell of them. The GPU's come with the snapshots, so no command is asked.
+ */
+static void count_losses(struct ring *ring)
+{
+    struct arena arena = {0};
+    struct map_table table;
+
+    if (ring->consumer && ring->map->definition.type == MAP_PERF_EVENTS &&
+        !trace_access_snapshot(trace, ring->index, false, &arena, &table, NULL)) {
+        const struct trace_client *client = trace_access_client(trace);
+        uint64_t lost = table.losses.counts[LOSS_FULL] +
+                        event_queue_counts(client->queues, client->plan.maps, ring->index).dropped;
+
+        lost = max_u64(lost, ring->lost);
+        ring->untold += lost - ring->lost;
+        ring->lost = lost;
+    }
+    arena_free(&arena);
 }
 
 static bool print_event(void *context, const struct event *event)
@@ -116,10 +148,12 @@ void rings_disconnect(void)
     memset(&prints, 0, sizeof prints);
     vec_for_each (ring, &rings) {
         fill_backlog(ring, SIZE_MAX);
+        count_losses(ring);
         if (ring->consumer)
             event_consumer_close(ring->consumer);
         ring->consumer = NULL;
     }
+    trace = NULL;
 }
 
 static bool put_event(void *context, const struct event *event)
@@ -151,6 +185,10 @@ bool rings_pump(void)
         struct buffer *buffer = buffer_of(ring->map);
 
         if (buffer) {
+            /* First, as a steady stream of events would leave the news no room. */
+            count_losses(ring);
+            buffer_tell_lost(buffer, ring->untold);
+            ring->untold = 0;
             any |= pump_ring(ring, buffer);
             buffer_signal(buffer);
         }

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "shim/probes.h"
-#include "trace/client.h"
+#include "trace/access.h"
 
 /* Both must last until rings_disconnect, which keeps what the loader has yet to read. */
-int rings_connect(const struct served_set *set, const struct trace_client *trace,
-                  struct error *error);
+int rings_connect(const struct served_set *set, struct trace_access *access, struct error *error);
 void rings_disconnect(void);
 
 /* Moves what can be moved. True if there was anything, so that more may follow. */

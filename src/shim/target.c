@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 #include <inttypes.h>
 
+#include "shim/meeting.h"
 #include "shim/symbol.h"
 
 enum { TARGET_MAX_BYTES = 64 << 10, FIRST_GPU_HELPER = 500 };
@@ -103,6 +104,11 @@ int target_name_section(const struct target *target, const struct served_program
         return error_set(error, ENOTSUP,
                          "%s: a kprobe runs at a kernel's entry or exit, not at offset %" PRIu64,
                          program->name, target->offset);
+    if (target->kind == EVENT_KPROBE && !strcmp(target->name, "__directly_run")) {
+        shim_say("to run %s: warpbee start warpbee direct %s", program->name, program->name);
+        *out = arena_printf(&shim.arena, "gpu/entry/" MEETING_DIRECT_PREFIX "%s", program->name);
+        return *out ? 0 : error_no_memory(error);
+    }
     *out = arena_printf(&shim.arena, "%c%sprobe/%s", target->kind == EVENT_KPROBE ? 'k' : 'u',
                         target->on_return ? "ret" : "", target->name);
     if (!*out)

@@ -92,6 +92,27 @@ static void write_record(const struct user_ring *ring, uint64_t position, const 
     memcpy(record + BPF_RINGBUF_HDR_SZ, data, size);
 }
 
+static bool has_room(const struct user_ring *ring, size_t bytes)
+{
+    return *writer_position(ring) - __atomic_load_n(reader_position(ring), __ATOMIC_ACQUIRE) <=
+           ring->size - bytes;
+}
+
+bool user_ring_put_lost(const struct user_ring *ring, uint64_t samples)
+{
+    struct {
+        struct perf_event_header header;
+        uint64_t id, lost;
+    } record = {{.type = PERF_RECORD_LOST, .size = sizeof record}, .lost = samples};
+    uint64_t position = *writer_position(ring);
+
+    if (!has_room(ring, sizeof record))
+        return false;
+    write_wrapping(ring, position, &record, sizeof record);
+    __atomic_store_n(writer_position(ring), position + sizeof record, __ATOMIC_RELEASE);
+    return true;
+}
+
 int user_ring_put(const struct user_ring *ring, const void *data, uint32_t size)
 {
     size_t head = ring->is_perf ? sizeof(struct sample_head) : BPF_RINGBUF_HDR_SZ;
@@ -100,7 +121,7 @@ int user_ring_put(const struct user_ring *ring, const void *data, uint32_t size)
 
     if (total > ring->size || (ring->is_perf && total > UINT16_MAX))
         return -E2BIG;
-    if (position - __atomic_load_n(reader_position(ring), __ATOMIC_ACQUIRE) > ring->size - total)
+    if (!has_room(ring, total))
         return -ENOSPC;
     if (ring->is_perf)
         write_sample(ring, position, data, size, total);

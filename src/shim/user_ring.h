@@ -19,4 +19,6 @@ void user_ring_close(struct user_ring *ring);
 
 /* -ENOSPC if there is no room now, -E2BIG if there never will be. */
 int user_ring_put(const struct user_ring *ring, const void *data, uint32_t size);
+/* For a perf buffer. False if there is no room now. */
+bool user_ring_put_lost(const struct user_ring *ring, uint64_t samples);
 bool user_ring_is_empty(const struct user_ring *ring);

@@ -124,6 +124,21 @@ int cuda__events(void *context)
     return 0;
 }
 
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u64[512]);
+} page SEC(".maps");
+
+SEC("kprobe/" KERNEL)
+int cuda__pages(void *context)
+{
+    void *bytes = bpf_map_lookup_elem(&page, &(__u32){0});
+
+    return bytes ? (int)bpf_perf_event_output(context, &perf, BPF_F_CURRENT_CPU, bytes, 4096) : 0;
+}
+
 SEC("kprobe/" KERNEL)
 int cuda__print(void)
 {

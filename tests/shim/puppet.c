@@ -124,11 +124,14 @@ static long long dump(char **words)
     return status;
 }
 
-/* NAME [VALUE], through the skeleton's mapping. */
+static __u64 lost_samples;
+
+/* NAME [VALUE], through the skeleton's mapping; or the lost samples. */
 static long long global(char **words)
 {
     volatile __u64 *variable = !strcmp(words[0], "step")    ? &probe->data->step
                                : !strcmp(words[0], "bonus") ? &probe->bss->bonus
+                               : !strcmp(words[0], "lost")  ? &lost_samples
                                : !strcmp(words[0], "named") ? &probe->bss->named
                                                             : &probe->bss->total;
 
@@ -156,6 +159,12 @@ static void take_sample(void *context, int cpu, void *data, __u32 size)
     take_record(context, data, cpu ? 0 : size - 4);
 }
 
+static void take_lost(void *context, int cpu, __u64 samples)
+{
+    (void)context;
+    lost_samples += cpu ? 0 : samples;
+}
+
 static void take_event(const void *data, uint64_t size, void *context)
 {
     take_record(context, (void *)data, size);
@@ -175,7 +184,7 @@ static long long poll_events(char **words)
         ring = ring ? ring : ring_buffer__new(fd, take_record, NULL, NULL);
         status = ring ? ring_buffer__poll(ring, timeout_ms) : -errno;
     } else if (!strcmp(words[0], "perf")) {
-        perf = perf ? perf : perf_buffer__new(fd, PERF_PAGES, take_sample, NULL, NULL, NULL);
+        perf = perf ? perf : perf_buffer__new(fd, PERF_PAGES, take_sample, take_lost, NULL, NULL);
         status = perf ? perf_buffer__poll(perf, timeout_ms) : -errno;
     } else {
         status = poll_gpu_ring(fd, NULL, take_event) ? -errno : 0;

@@ -71,8 +71,15 @@ class Attaching(StageCase):
         self.assertRegex(loader.stderr(), r"puppet.bpf.c:\d+: error: ")
         loader.attach("cuda__direct", "cuda__racy", "cuda__twin")
         loader.require_said("cuda__twin attaches to the first name only")
-        loader.require_said("cuda__direct attaches to no kernel", ": warning: ")
+        loader.require_said("warpbee start warpbee direct cuda__direct", ": warning: ")
         loader.expect("describe cuda__racy", 1)
+
+    def test_direct_refuses_bad_input(self):
+        self.assert_refused(["direct", "cuda__direct"], 2, "warpbee start warpbee direct")
+        self.assert_refused(["direct", "x", "--count", "0"], 2, "--count takes")
+        self.assert_refused(["direct", "x", "--block", "64,64"], 2, "at most 1024 threads")
+        self.stage.environment["WARPBEE_TRACE"] = "none"
+        self.assert_refused(["direct", "a(){}"], 2, "not the name")
 
     def test_the_verifier_gets_its_options(self):
         self.stage.load("--strict").expect("attach cuda__racy", -EINVAL)

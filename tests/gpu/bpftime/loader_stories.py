@@ -212,6 +212,32 @@ def the_command_dies(stage: Stage) -> None:
     loader.finish()
 
 
+def a_perf_buffer_hears_of_lost_samples(stage: Stage) -> None:
+    """Some events find the ring full, and the others are too large for the loader's buffer."""
+    loader = stage.load()
+    loader.attach("cuda__pages")
+    loader.expect("poll perf 0", 0, 0, 0)
+    blocks = 120
+    stage.launch_once(blocks)
+
+    def count_lost() -> int:
+        loader.expect("poll perf 20", 0, 0, 0)
+        return loader.ask("global lost")[0]
+
+    wait_until(lambda: count_lost() >= blocks * BLOCK_THREADS, "too few samples were called lost")
+    require(count_lost() == blocks * BLOCK_THREADS, "too many samples were called lost")
+    loader.require_said("events dropped")
+    require(loader.stderr().count("do not fit") == 1, f"it said: {loader.stderr():.1500}")
+
+
+def a_direct_program_runs_on_request(stage: Stage) -> None:
+    loader = stage.load()
+    loader.attach("cuda__direct")
+    shape = "--grid", "2,3", "--block", "40", "--count", "2"
+    stage.run("start", stage.warpbee, "direct", "cuda__direct", *shape).finish()
+    loader.expect("global total", 480)
+
+
 def check_example(
     stage: Stage, run_command: Callable[[], object], blocks: int, threads: int
 ) -> None:
@@ -230,6 +256,8 @@ STORIES = (
     globals_are_live,
     events_and_text_arrive,
     a_full_ring_is_reported,
+    a_perf_buffer_hears_of_lost_samples,
+    a_direct_program_runs_on_request,
     names_match_as_in_bpftime,
     memory_accesses_are_captured,
     commands_add_up,
