@@ -1,0 +1,6 @@
+warpbee_gpu_probes(gpu_sites_probes)
+set(with_ptx -gencode arch=compute_90a,code=compute_90a)
+warpbee_gpu_scenarios(lines INPUTS lines.cu FLAGS -lineinfo ${with_ptx})
+warpbee_gpu_scenarios(lines-debug INPUTS lines.cu FLAGS -G ${with_ptx})
+warpbee_gpu_scenarios(lines-none INPUTS lines.cu FLAGS ${with_ptx})
+configure_file(triton_lines.py ${GPU_DIR}/triton-lines COPYONLY)
