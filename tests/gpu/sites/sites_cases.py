@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Report, require
 from known_lines import Place, expected_places, marked, reported_places
+
+from harness import Report, require
 from trial import Case, Trial, values
 
 TRITON_ELEMENTS = 1001
