@@ -21,13 +21,13 @@ def marked(label: str, files: list[Path] | None = None) -> str:
 
 
 def expected_places(kernel: str, threads: int, knows_calls: bool = True) -> Counter[Place]:
-    reads = {
+    reads: dict[str, list[tuple[str, str | None]]] = {
         "direct": [("direct left", None), ("direct right", None)],
         "inlining": [("inner", "inlining left"), ("inner", "inlining right")],
-        "calling": [("fetch", None)] * 2,
-    }[kernel]
+        "calling": [("fetch", None), ("fetch", None)],
+    }
     places: Counter[Place] = Counter({(marked(f"{kernel} sum"), None, "write"): threads})
-    for line, call in reads:
+    for line, call in reads[kernel]:
         places[marked(line), marked(call) if call and knows_calls else None, "read"] += threads
     return places
 

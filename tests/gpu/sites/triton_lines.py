@@ -14,7 +14,7 @@ except ImportError:
 COUNT, TILE = 1001, 256
 
 
-@triton.jit  # type: ignore
+@triton.jit
 def fetch(cells, offsets, inside):  # type: ignore
     return tl.load(cells + offsets, mask=inside)  # line: fetch
 
