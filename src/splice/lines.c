@@ -1,172 +1,12 @@
+/* The PTX that a cubin carries has lost its .loc directives. A site there is found in the machine
+ * code first, through a second table that gives each instruction's line in the PTX. */
 #include "splice/lines.h"
 
-#include "base/util.h"
-#include "splice/line_program.h"
+#include "splice/line_table.h"
 
-/* A relocation: the address that the table states at a position is a place in a section. */
-struct anchor {
-    uint64_t position, address;
-    uint32_t section;
-};
-
-struct sequence {
-    uint32_t section, unit;
-    size_t start;
-};
-
-struct line_table {
-    struct bytes bytes;
-    VEC(struct anchor) anchors; /* by position */
-    /* The index, which the first search makes. */
-    bool is_indexed;
-    VEC(struct line_unit) units;
-    VEC(struct sequence) sequences;
-    int status;
-    struct error problem;
-};
-
-static int compare_anchors(const void *a, const void *b)
-{
-    uint64_t left = ((const struct anchor *)a)->position;
-    uint64_t right = ((const struct anchor *)b)->position;
-
-    return (left > right) - (left < right);
-}
-
-/* False when memory runs out. A relocation that makes no sense leaves its sequence unused. */
-static bool add_anchors(struct line_table *table, const struct cubin *cubin,
-                        const Elf64_Shdr *section)
-{
-    size_t step = section->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
-
-    for (uint64_t at = 0; range_fits(at, step, section->sh_size); at += step) {
-        Elf64_Rela relocation;
-
-        memcpy(&relocation, cubin->data + section->sh_offset + at, step);
-        if (ELF64_R_SYM(relocation.r_info) >= cubin->symbol_count ||
-            !range_fits(relocation.r_offset, sizeof relocation.r_addend, table->bytes.size))
-            continue;
-        if (section->sh_type == SHT_REL)
-            memcpy(&relocation.r_addend, table->bytes.data + relocation.r_offset,
-                   sizeof relocation.r_addend);
-        Elf64_Sym symbol = cubin_symbol(cubin, ELF64_R_SYM(relocation.r_info));
-        struct anchor anchor = {relocation.r_offset, symbol.st_value + relocation.r_addend,
-                                symbol.st_shndx};
-
-        if (!vec_push(&table->anchors, anchor))
-            return false;
-    }
-    return true;
-}
-
-static bool fill_table(struct line_table *table, const struct cubin *cubin, uint32_t index)
-{
-    Elf64_Shdr lines = cubin_section(cubin, index);
-    uint32_t seen_types = 0;
-
-    table->bytes = (struct bytes){malloc(lines.sh_size), lines.sh_size};
-    if (!table->bytes.data)
-        return false;
-    memcpy(table->bytes.data, cubin->data + lines.sh_offset, lines.sh_size);
-    for (uint32_t i = 1; i < cubin->section_count; i++) {
-        Elf64_Shdr section = cubin_section(cubin, i);
-
-        if ((section.sh_type != SHT_REL && section.sh_type != SHT_RELA) ||
-            section.sh_info != index || seen_types >> section.sh_type & 1)
-            continue;
-        seen_types |= 1u << section.sh_type;
-        if (!add_anchors(table, cubin, &section))
-            return false;
-    }
-    return true;
-}
-
-int line_table_copy(const struct cubin *cubin, struct line_table **out, struct error *error)
-{
-    uint32_t index = cubin_find_section(cubin, ".debug_line");
-    Elf64_Shdr section = cubin_section(cubin, index);
-
-    *out = NULL;
-    if (!cubin_section_has_bytes(&section) || !section.sh_size)
-        return 0;
-    struct line_table *table = calloc(1, sizeof *table);
-
-    if (!table || !fill_table(table, cubin, index)) {
-        line_table_free(table);
-        return error_no_memory(error);
-    }
-    *out = table;
-    return 0;
-}
-
-void line_table_free(struct line_table *table)
-{
-    if (!table)
-        return;
-    vec_for_each (unit, &table->units)
-        line_unit_free(unit);
-    vec_free(&table->units);
-    vec_free(&table->sequences);
-    vec_free(&table->anchors);
-    free(table->bytes.data);
-    free(table);
-}
-
-/* NULL for the code of a function that the linker dropped. */
-static const struct anchor *find_anchor(const struct line_table *table, const struct line_row *row)
-{
-    if (!table->anchors.count || !row->anchor)
-        return NULL;
-    return bsearch(&(struct anchor){.position = row->anchor}, table->anchors.items,
-                   table->anchors.count, sizeof(struct anchor), compare_anchors);
-}
-
-static int index_sequences(struct line_table *table, const struct line_unit *unit)
-{
-    for (size_t at = unit->program; at < unit->end;) {
-        struct sequence sequence = {.unit = unit - table->units.items, .start = at};
-        struct line_row row = LINE_SEQUENCE_START;
-
-        while (!row.ends_sequence)
-            if (line_row_next(unit, &at, &row, &table->problem))
-                return -EINVAL;
-        const struct anchor *anchor = find_anchor(table, &row);
-
-        sequence.section = anchor ? anchor->section : 0;
-        if (sequence.section && !vec_push(&table->sequences, sequence))
-            return error_no_memory(&table->problem);
-    }
-    return 0;
-}
-
-static int make_index(struct line_table *table)
-{
-    int status = 0;
-
-    if (table->anchors.count)
-        qsort(table->anchors.items, table->anchors.count, sizeof(struct anchor), compare_anchors);
-    for (size_t at = 0; !status && at < table->bytes.size;) {
-        struct line_unit *unit = vec_extend(&table->units, 1);
-
-        if (!unit)
-            return error_no_memory(&table->problem);
-        status = line_unit_read(table->bytes.data, table->bytes.size, at, unit, &table->problem);
-        if (!status)
-            status = index_sequences(table, unit);
-        at = unit->end;
-    }
-    return status;
-}
-
-struct place {
-    const struct line_file *file; /* or NULL */
-    uint32_t line;
-};
-
-/* A row, as the bytes of the function that it holds for. */
-struct span {
-    uint64_t start, end;
-    struct place innermost, outermost;
+struct image_lines {
+    struct line_table *source, *ptx; /* the second only for sites in PTX */
+    line_spans by_ptx_line;          /* read at first use */
 };
 
 struct known_path {
@@ -175,79 +15,88 @@ struct known_path {
 };
 
 struct search {
-    const struct line_table *table;
-    uint32_t section;
+    struct image_lines *lines;
     struct arena *arena;
-    VEC(struct span) spans;
+    struct error *error;
+    uint32_t section; /* that the spans are of, or 0 */
+    line_spans spans; /* by address */
     VEC(struct known_path) paths;
     bool out_of_memory;
 };
 
-static struct place place_of(const struct line_unit *unit, const struct line_row *row)
+int image_lines_copy(const struct cubin *cubin, bool for_ptx, struct image_lines **out,
+                     struct error *error)
 {
-    bool is_known = row->line && row->file && row->file <= unit->files.count;
+    struct image_lines *lines = calloc(1, sizeof *lines);
+    int status = lines ? line_table_copy(cubin, ".debug_line", &lines->source, error)
+                       : error_no_memory(error);
 
-    return is_known ? (struct place){&unit->files.items[row->file - 1], row->line}
-                    : (struct place){0};
+    if (!status && lines->source && for_ptx)
+        status = line_table_copy(cubin, ".nv_debug_line_sass", &lines->ptx, error);
+    *out = !status && (for_ptx ? lines->ptx : lines->source) ? lines : NULL;
+    if (!*out)
+        image_lines_free(lines);
+    return status;
 }
 
-static void add_spans(struct search *search, const struct sequence *sequence)
+void image_lines_free(struct image_lines *lines)
 {
-    const struct line_unit *unit = &search->table->units.items[sequence->unit];
-    struct line_row row = LINE_SEQUENCE_START;
-    size_t first = search->spans.count, at = sequence->start;
-
-    while (!search->out_of_memory && !row.ends_sequence && !line_row_next(unit, &at, &row, NULL)) {
-        const struct anchor *anchor = find_anchor(search->table, &row);
-        bool is_ours = anchor && anchor->section == search->section;
-        size_t earlier = search->spans.count - first;
-        struct span span = {.start = is_ours ? anchor->address + row.address : UINT64_MAX,
-                            .innermost = place_of(unit, &row)};
-
-        if (earlier && is_ours)
-            search->spans.items[first + earlier - 1].end = span.start;
-        if (row.caller && row.caller <= earlier) {
-            const struct span *call = &search->spans.items[first + row.caller - 1];
-
-            span.outermost = call->outermost.file ? call->outermost : call->innermost;
-        }
-        search->out_of_memory = !vec_push(&search->spans, span);
-    }
+    if (!lines)
+        return;
+    line_table_free(lines->source);
+    line_table_free(lines->ptx);
+    vec_free(&lines->by_ptx_line);
+    free(lines);
 }
 
-static int compare_spans(const void *a, const void *b)
+typedef int comparer(const void *, const void *);
+
+static int compare_addresses(const void *a, const void *b)
 {
-    const struct span *left = a, *right = b;
+    const struct line_span *left = a, *right = b;
 
     return (left->start > right->start) - (left->start < right->start);
 }
 
-static int compare_with_offset(const void *key, const void *item)
+static int compare_lines(const void *a, const void *b)
 {
-    const struct span *span = item;
-    uint32_t offset = *(const uint32_t *)key;
+    uint32_t left = ((const struct line_span *)a)->innermost.line;
+    uint32_t right = ((const struct line_span *)b)->innermost.line;
 
-    return (offset >= span->end) - (offset < span->start);
+    return (left > right) - (left < right);
 }
 
-/* The rows of the calls that lead to an instruction share its address, and hold for nothing. */
-static void order_spans(struct search *search)
+static int compare_with_span(const void *key, const void *item)
 {
-    size_t kept = 0;
+    const struct line_span *span = item;
+    uint64_t address = ((const struct line_span *)key)->start;
 
-    vec_for_each (span, &search->spans)
-        if (span->start < span->end)
-            search->spans.items[kept++] = *span;
-    search->spans.count = kept;
-    if (kept)
-        qsort(search->spans.items, kept, sizeof(struct span), compare_spans);
+    return (address >= span->end) - (address < span->start);
 }
 
-static struct source_line name_place(struct search *search, struct place where)
+static int read_in_order(struct line_table *table, uint32_t section, comparer *compare,
+                         line_spans *spans, struct error *error)
+{
+    int status = line_table_read(table, section, spans, error);
+
+    if (status)
+        vec_free(spans);
+    else if (spans->count)
+        qsort(spans->items, spans->count, sizeof *spans->items, compare);
+    return status;
+}
+
+static const struct line_span *find_span(const line_spans *spans, const struct line_span *key,
+                                         comparer *compare)
+{
+    return spans->count ? bsearch(key, spans->items, spans->count, sizeof *key, compare) : NULL;
+}
+
+static struct source_line name_place(struct search *search, struct line_place where)
 {
     const struct line_file *file = where.file;
 
-    if (!file)
+    if (!file || !where.line)
         return (struct source_line){0};
     vec_for_each (known, &search->paths)
         if (known->file == file)
@@ -262,47 +111,67 @@ static struct source_line name_place(struct search *search, struct place where)
     return (struct source_line){path, where.line};
 }
 
-static void find_sources(struct search *search, const struct spliced_function *function,
-                         struct site_source *sources)
+/* code gives a section and an address. */
+static int find_source(struct search *search, const struct line_span *code, struct site_source *out)
 {
-    vec_for_each (sequence, &search->table->sequences)
-        if (sequence->section == search->section)
-            add_spans(search, sequence);
-    order_spans(search);
-    for (uint32_t i = 0; search->spans.count && i < function->site_count; i++) {
-        const struct span *span = bsearch(&function->sites[i].offset, search->spans.items,
-                                          search->spans.count, sizeof *span, compare_with_offset);
+    if (code->section != search->section) {
+        int status = read_in_order(search->lines->source, code->section, compare_addresses,
+                                   &search->spans, search->error);
 
-        if (span)
-            sources[i] = (struct site_source){name_place(search, span->innermost),
-                                              name_place(search, span->outermost)};
+        if (status)
+            return status;
+        search->section = code->section;
     }
+    const struct line_span *span = find_span(&search->spans, code, compare_with_span);
+
+    if (span)
+        *out = (struct site_source){name_place(search, span->innermost),
+                                    name_place(search, span->outermost)};
+    return search->out_of_memory ? error_no_memory(search->error) : 0;
+}
+
+static int find_sources(struct search *search, const struct spliced_function *function,
+                        struct site_source *sources)
+{
+    struct image_lines *lines = search->lines;
+    int status = 0;
+
+    if (lines->ptx && !lines->by_ptx_line.items)
+        status = read_in_order(lines->ptx, 0, compare_lines, &lines->by_ptx_line, search->error);
+    for (uint32_t i = 0; !status && i < function->site_count; i++) {
+        uint32_t offset = function->sites[i].offset;
+        struct line_span site = {function->section, offset, .innermost.line = offset};
+        const struct line_span *code =
+            lines->ptx ? find_span(&lines->by_ptx_line, &site, compare_lines) : &site;
+
+        if (code)
+            status = find_source(search, code, &sources[i]);
+    }
+    return status;
+}
+
+static bool came_with_sources(const struct spliced_function *function)
+{
+    for (uint32_t i = 0; function->sources && i < function->site_count; i++)
+        if (function->sources[i].innermost.file)
+            return true;
+    return false;
 }
 
 int spliced_function_sources(const struct spliced_image *image,
                              const struct spliced_function *function, struct arena *arena,
                              const struct site_source **out, struct error *error)
 {
-    struct line_table *table = image->lines;
-
-    *out = function->sources;
-    if (function->sources || !table || !function->site_count)
+    *out = came_with_sources(function) ? function->sources : NULL;
+    if (*out || !image->lines || !function->site_count)
         return 0;
-    if (!table->is_indexed)
-        table->status = make_index(table);
-    table->is_indexed = true;
-    if (table->status)
-        return error_set(error, -table->status, "%s", table->problem.text);
 
-    struct search search = {table, function->section, .arena = arena};
+    struct search search = {image->lines, arena, .error = error};
     struct site_source *sources = arena_alloc(arena, function->site_count, sizeof *sources);
+    int status = sources ? find_sources(&search, function, sources) : error_no_memory(error);
 
-    if (sources)
-        find_sources(&search, function, sources);
     vec_free(&search.spans);
     vec_free(&search.paths);
-    if (!sources || search.out_of_memory)
-        return error_no_memory(error);
-    *out = sources;
-    return 0;
+    *out = status ? NULL : sources;
+    return status;
 }

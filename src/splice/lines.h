@@ -1,5 +1,4 @@
-/* A cubin's line table: .debug_line of DWARF 2 to 4, with NVIDIA's opcode for inlined calls.
- * 64-bit DWARF and files that the line program defines are not supported. */
+/* From sites to source lines. */
 #pragma once
 
 #include "splice/cubin.h"
@@ -7,12 +6,14 @@
 
 enum { LINES_MAX_PATH_BYTES = 4096 }; /* a longer path is cut */
 
-/* Copies the table, which is not looked into until it is needed. *out is NULL if there is none. */
-int line_table_copy(const struct cubin *cubin, struct line_table **out, struct error *error);
-void line_table_free(struct line_table *table);
+/* Copies what the cubin knows of lines, for later; *out is NULL if that is nothing. for_ptx: the
+ * sites are in the PTX that it was made from. */
+int image_lines_copy(const struct cubin *cubin, bool for_ptx, struct image_lines **out,
+                     struct error *error);
+void image_lines_free(struct image_lines *lines);
 
 /* One source for each of the function's sites: those that it came with, or else from the image's
- * line table, in the arena. *out is NULL if there are neither. Not thread-safe for one image. */
+ * lines, in the arena. *out is NULL if there are neither. Not thread-safe for one image. */
 int spliced_function_sources(const struct spliced_image *image,
                              const struct spliced_function *function, struct arena *arena,
                              const struct site_source **out, struct error *error);

@@ -1,4 +1,5 @@
 #include "splice/ptx_splice.h"
+#include "splice/lines.h"
 
 #include "base/util.h"
 #include "splice/attribute.h"
@@ -217,6 +218,8 @@ int splicer_rewrite_ptx(struct splicer *splicer, const char *text, size_t size,
         status = read_resources(rewrite, compiled);
     if (!status)
         status = probe_or_refuse(rewrite);
+    if (!status && compiled && out->function_count)
+        status = image_lines_copy(compiled, true, &out->lines, error);
     free_rewrite(rewrite);
     if (status)
         spliced_image_free(out);

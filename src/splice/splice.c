@@ -291,7 +291,7 @@ int splicer_rewrite(struct splicer *splicer, const void *cubin, size_t size,
     if (!status)
         status = probe_kernels(&rewrite);
     if (!status && out->function_count)
-        status = line_table_copy(&rewrite.cubin, &out->lines, error);
+        status = image_lines_copy(&rewrite.cubin, false, &out->lines, error);
     for (uint32_t i = 0; rewrite.patches && i < rewrite.cubin.section_count; i++)
         patch_free(&rewrite.patches[i]);
     module_free(&rewrite.module);
@@ -304,7 +304,7 @@ int splicer_rewrite(struct splicer *splicer, const void *cubin, size_t size,
 void spliced_image_free(struct spliced_image *image)
 {
     free(image->cubin.data);
-    line_table_free(image->lines);
+    image_lines_free(image->lines);
     arena_free(&image->arena);
     *image = (struct spliced_image){0};
 }

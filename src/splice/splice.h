@@ -83,7 +83,7 @@ struct spliced_image {
     size_t kernel_count;
     struct spliced_function *functions;
     size_t function_count;
-    struct line_table *lines;      /* of a cubin that has functions and line info; see lines.h */
+    struct image_lines *lines;     /* of a cubin that has functions and line info; see lines.h */
     uint32_t constant_bytes;       /* of the module's own __constant__ variables */
     uint32_t added_constant_bytes; /* the slots, and the padding before them */
     uint32_t slots_bytes;          /* the size of SPLICE_SLOTS_SYMBOL */

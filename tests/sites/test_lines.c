@@ -16,6 +16,7 @@ struct subject {
     struct bytes file;
     struct cubin cubin;
     struct spliced_image image;
+    bool for_ptx;
     struct error error;
 };
 
@@ -30,7 +31,8 @@ static void read_subject(struct subject *subject, const char *name)
 static void copy_table(struct subject *subject)
 {
     spliced_image_free(&subject->image);
-    assert_int_equal(line_table_copy(&subject->cubin, &subject->image.lines, NULL), 0);
+    assert_int_equal(
+        image_lines_copy(&subject->cubin, subject->for_ptx, &subject->image.lines, NULL), 0);
 }
 
 static void free_subject(struct subject *subject)
@@ -53,7 +55,7 @@ static int resolve(struct subject *subject, uint32_t section, const struct site_
 
     assert_in_range(function.site_count, 1, MAX_WORDS);
     for (uint32_t i = 0; i < function.site_count; i++)
-        sites[i].offset = i * WORD_BYTES;
+        sites[i].offset = subject->for_ptx ? 100 + i : i * WORD_BYTES;
     return spliced_function_sources(&subject->image, &function, &subject->image.arena, out,
                                     &subject->error);
 }
@@ -203,8 +205,9 @@ static void version_4_is_read(void **state)
 
 static void mutate(struct subject *subject, uint64_t *seed)
 {
-    static const char *const parts[] = {".debug_line", ".debug_line", ".rela.debug_line",
-                                        ".rel.debug_line", ".symtab"};
+    static const char *const parts[] = {".debug_line",         ".debug_line",
+                                        ".rela.debug_line",    ".rel.debug_line",
+                                        ".nv_debug_line_sass", ".symtab"};
     static const uint8_t edges[] = {0, 1, 2, 0x7f, 0x80, 0x90, 0xff};
 
     for (uint64_t left = 1 + random_below(seed, 4); left; left--) {
@@ -234,6 +237,7 @@ static void damaged_tables_are_read_or_refused(void **state)
         struct subject subject;
 
         read_subject(&subject, with_lines[round % ARRAY_COUNT(with_lines)]);
+        subject.for_ptx = round % 3 == 0;
         mutate(&subject, &seed);
         copy_table(&subject);
         uint32_t section = cubin_find_section(&subject.cubin, ".text.inlining");
