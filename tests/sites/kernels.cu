@@ -20,8 +20,8 @@ ADDER(direct)
 ADDER(inlining)
 {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-    float first = middle(left, i);  /* line: inlining left */
-    float second = inner(right, i); /* line: inlining right */
+    float first = middle(left, i);    /* line: inlining left */
+    float second = shallow(right, i); /* line: inlining right */
 
     sum[i] = first + second; /* line: inlining sum */
 }

@@ -23,7 +23,7 @@ def marked(label: str, files: list[Path] | None = None) -> str:
 def expected_places(kernel: str, threads: int, knows_calls: bool = True) -> Counter[Place]:
     reads: dict[str, list[tuple[str, str | None]]] = {
         "direct": [("direct left", None), ("direct right", None)],
-        "inlining": [("inner", "inlining left"), ("inner", "inlining right")],
+        "inlining": [("inner", "inlining left"), ("shallow", "inlining right")],
         "calling": [("fetch", None), ("fetch", None)],
     }
     places: Counter[Place] = Counter({(marked(f"{kernel} sum"), None, "write"): threads})
