@@ -173,6 +173,7 @@ struct wbee_host_context {
     __u32 kind;        /* from the section's enum below */
     __u32 captured;    /* 1 if the call goes into a graph, and does not run now */
     __u64 duration_ns; /* of an allocation or a wait, which probes see once it is over */
+    __u64 launch_id;   /* of a launch that runs now, as its GPU probes see it */
 };
 
 enum wbee_launch_kind { WBEE_LAUNCH_KERNEL, WBEE_LAUNCH_COOPERATIVE, WBEE_LAUNCH_GRAPH };
@@ -282,9 +283,11 @@ static __u64 (*const bpf_get_kernel_arg_size)(__u32 index) = (void *)602;
 /* The index of the highest set bit, and 0 for 0: a bucket of a 64-bucket histogram. */
 static __u32 (*const wbee_log2)(__u64 number) = (void *)603;
 
-/* As in the context. From here on, for GPU probes only. */
+/* As in the context. */
 static __u64 (*const bpf_get_launch_id)(void) = (void *)604;
 static __u64 (*const bpf_get_stream)(void) = (void *)605;
+
+/* From here on, for GPU probes only. */
 
 /* These work over the lanes of the warp that are at the call together. The first gives 1 in the
  * lowest of them, and the others give all of them the same answer. */
@@ -300,6 +303,7 @@ static __u64 (*const wbee_warp_xor)(__u64 number) = (void *)617;
 /* How many 32-byte sectors the addresses lie in: 1 to 32. */
 static __u64 (*const wbee_warp_sectors)(__u64 address) = (void *)618;
 /* The passes through shared memory that an access loses to conflicts: 0 to 31. */
-static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size, enum wbee_access access) = (void *)619;
+static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size,
+                                               enum wbee_access access) = (void *)619;
 
 #endif

@@ -17,6 +17,7 @@ struct host_context {
     uint32_t kind;        /* which copy, allocation or wait: the numbers are in warpbee/probe.h */
     uint32_t captured;    /* 1 if the call goes into a graph, and does not run now */
     uint64_t duration_ns; /* of an allocation or a wait, which probes see once it is over */
+    uint64_t launch_id;   /* of a launch that runs now */
 };
 
 enum host_family { FAMILY_LAUNCH, FAMILY_MEMCPY, FAMILY_ALLOC, FAMILY_SYNC, HOST_FAMILIES };

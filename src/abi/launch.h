@@ -18,7 +18,7 @@ struct launch {
     const struct kernel_arg *args;
     uint32_t arg_count;
     uint64_t pid_tgid;
-    uint64_t id, stream;
+    uint64_t id, stream, grid_id;
 };
 
 /* What one lane brings to a site. */

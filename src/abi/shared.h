@@ -96,7 +96,7 @@ struct shared_memory {
     int32_t owner_fd;       /* of this file */
 
     _Atomic uint32_t used_cuda, incomplete;
-    _Atomic uint32_t processes, contexts;
+    _Atomic uint32_t processes, contexts, launches;
     _Atomic uint64_t overwritten_maps;
     struct shared_store store;
     _Atomic uint32_t slots_used; /* none from here on was ever claimed */

@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "agent/clocks.h"
 #include "agent/devices.h"
+#include "agent/markers.h"
 #include "agent/modules.h"
 #include "agent/own_kernels.h"
 #include "agent/sites.h"
@@ -141,6 +142,7 @@ static const char *fill_slots(const struct kernel_origin *origin, const struct c
         return obstacle ? obstacle : "out of memory";
     if (context->obstacle.text[0])
         return context->obstacle.text;
+    markers_open(context);
     clocks_open(context);
 
     struct binding *binding = get_binding(origin->module, context, error);
@@ -180,7 +182,7 @@ static void bind_in(const struct kernel_origin *origin, const struct context_nam
 
 /* A module's function runs in the module's context whichever is current, and our memory and
  * streams must outlast a green context. */
-static bool bind_in_home(const struct kernel_origin *origin, cu_context home)
+static bool bind_in_home(const struct kernel_origin *origin, cu_context home, uint32_t *markers)
 {
     struct context_name name;
     struct capture_mode capture;
@@ -196,13 +198,15 @@ static bool bind_in_home(const struct kernel_origin *origin, cu_context home)
         if (!device_obstacle(name.device))
             own_kernels_load(&name, &errand);
         bind_in(origin, &name);
+        if (origin->kernel && origin->kernel->probed)
+            *markers = markers_number(&name, origin->kernel->matched);
         errand_end(&errand);
     }
     agent_pop_context(&capture);
     return known;
 }
 
-bool bind_kernel(void *handle, cu_context context)
+bool bind_kernel(void *handle, cu_context context, uint32_t *markers)
 {
     struct kernel_origin origin;
     struct context_name name;
@@ -220,5 +224,6 @@ bool bind_kernel(void *handle, cu_context context)
         return false;
     }
     return bind_in_home(&origin,
-                        origin.module && origin.module->owner ? origin.module->owner : name.handle);
+                        origin.module && origin.module->owner ? origin.module->owner : name.handle,
+                        markers);
 }

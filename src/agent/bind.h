@@ -7,5 +7,6 @@
 #include "driver/api.h"
 
 /* Binds the kernel, or lists it with the reason why it is not probed. False if the driver does not
- * know the handles. Needs agent.lock, and releases it at times. */
-bool bind_kernel(void *handle, cu_context context);
+ * know the handles. Sets markers to their number if its launches need any. Needs agent.lock, and
+ * releases it at times. */
+bool bind_kernel(void *handle, cu_context context, uint32_t *markers);

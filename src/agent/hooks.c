@@ -11,6 +11,7 @@
 #include "agent/launch.h"
 #include "agent/links.h"
 #include "agent/load.h"
+#include "agent/replays.h"
 #include "agent/teardown.h"
 #include "agent/watch_hooks.h"
 
@@ -26,28 +27,42 @@
     unsigned *jit, void **jit_values, unsigned jit_count, unsigned *options, void **values, \
         unsigned count
 
+/* Yields invoke, which launches f. Host probes run outside the turn that the marker takes. */
+#define LAUNCHED(name, variant, stream, invoke, ...)                                   \
+    ({                                                                                 \
+        struct markers *markers = launch_prepare_marked(f, stream);                    \
+        WATCHED(name, variant, MARKED(markers, stream, variant, invoke), __VA_ARGS__); \
+    })
+
 /* X(symbol, parameters, what it returns). real is the function that the application meant. */
 /* clang-format off */
 #define STREAM_HOOKS(X, suffix, variant)                                                           \
     X(cuLaunchKernel##suffix,                                                                      \
       (cu_function f, GRID_AND_BLOCK, cu_stream stream, void **parameters, void **extra),          \
-      (launch_prepare(f, stream),                                                                  \
-       WATCHED(cuLaunchKernel, variant, real(f, GRID_AND_BLOCK_VALUES, stream, parameters, extra), \
-               WORD(f), GRID_AND_BLOCK_VALUES, WORD(stream), WORD(parameters), WORD(extra))))      \
+      LAUNCHED(cuLaunchKernel, variant, stream,                                                    \
+               real(f, GRID_AND_BLOCK_VALUES, stream, parameters, extra),                          \
+               WORD(f), GRID_AND_BLOCK_VALUES, WORD(stream), WORD(parameters), WORD(extra)))       \
     X(cuLaunchKernelEx##suffix,                                                                    \
       (const struct cu_launch_config *config, cu_function f, void **parameters, void **extra),     \
-      (launch_prepare(f, config ? config->stream : NULL),                                          \
-       WATCHED(cuLaunchKernelEx, variant, real(config, f, parameters, extra),                      \
-               WORD(config), WORD(f), WORD(parameters), WORD(extra))))                             \
+      LAUNCHED(cuLaunchKernelEx, variant, config ? config->stream : NULL,                          \
+               real(config, f, parameters, extra),                                                 \
+               WORD(config), WORD(f), WORD(parameters), WORD(extra)))                              \
     X(cuLaunchCooperativeKernel##suffix,                                                           \
       (cu_function f, GRID_AND_BLOCK, cu_stream stream, void **parameters),                        \
-      (launch_prepare(f, stream),                                                                  \
-       WATCHED(cuLaunchCooperativeKernel, variant,                                                 \
+      LAUNCHED(cuLaunchCooperativeKernel, variant, stream,                                         \
                real(f, GRID_AND_BLOCK_VALUES, stream, parameters),                                 \
-               WORD(f), GRID_AND_BLOCK_VALUES, WORD(stream), WORD(parameters))))                   \
-    X(cuGraphLaunch##suffix, (void *graph, cu_stream stream),                                      \
+               WORD(f), GRID_AND_BLOCK_VALUES, WORD(stream), WORD(parameters)))                    \
+    X(cuGraphLaunch##suffix, (cu_graph_exec graph, cu_stream stream),                              \
       (launch_prepare_graph(),                                                                     \
-       WATCHED(cuGraphLaunch, variant, real(graph, stream), WORD(graph), WORD(stream))))
+       WATCHED(cuGraphLaunch, variant, REPLAYED(graph, stream, variant, real(graph, stream)),      \
+               WORD(graph), WORD(stream))))                                                        \
+    X(cuGraphInstantiateWithParams##suffix, (cu_graph_exec *out, void *graph, uint64_t *flags),    \
+      INSTANTIATED(out, flags ? *flags : 0, real(out, graph, flags)))
+
+#define OLD_INSTANTIATE_HOOK(X, suffix)                                                            \
+    X(cuGraphInstantiate##suffix,                                                                  \
+      (cu_graph_exec *out, void *graph, void *node, char *log, size_t log_bytes),                  \
+      INSTANTIATED(out, 0, real(out, graph, node, log, log_bytes)))
 
 #define CAPTURE_HOOKS(X, suffix)                                                                   \
     X(cuStreamBeginCapture##suffix, (cu_stream stream),                                            \
@@ -114,19 +129,22 @@
                                                                                                    \
     STREAM_HOOKS(X, , 0)                                                                           \
     STREAM_HOOKS(X, _ptsz, VARIANT_PER_THREAD)                                                     \
-    X(cuLaunch, (cu_function f), (launch_prepare(f, NULL), WATCHED(cuLaunch, 0, real(f), WORD(f))))\
+    X(cuLaunch, (cu_function f), LAUNCHED(cuLaunch, 0, NULL, real(f), WORD(f)))                    \
     X(cuLaunchGrid, (cu_function f, int width, int height),                                        \
-      (launch_prepare(f, NULL),                                                                    \
-       WATCHED(cuLaunchGrid, 0, real(f, width, height), WORD(f), width, height)))                  \
+      LAUNCHED(cuLaunchGrid, 0, NULL, real(f, width, height), WORD(f), width, height))             \
     X(cuLaunchGridAsync, (cu_function f, int width, int height, cu_stream stream),                 \
-      (launch_prepare(f, stream),                                                                  \
-       WATCHED(cuLaunchGridAsync, 0, real(f, width, height, stream),                               \
-               WORD(f), width, height, WORD(stream))))                                             \
+      LAUNCHED(cuLaunchGridAsync, 0, stream, real(f, width, height, stream),                       \
+               WORD(f), width, height, WORD(stream)))                                              \
     X(cuLaunchCooperativeKernelMultiDevice,                                                        \
       (struct cu_device_launch *launches, unsigned count, unsigned flags),                         \
       (launch_prepare_devices(launches, count),                                                    \
-       WATCHED(cuLaunchCooperativeKernelMultiDevice, 0, real(launches, count, flags),              \
-               WORD(launches), count, flags)))                                                     \
+       WATCHED(cuLaunchCooperativeKernelMultiDevice, 0,                                            \
+               launch_on_devices(real, launches, count, flags), WORD(launches), count, flags)))    \
+    OLD_INSTANTIATE_HOOK(X, )                                                                      \
+    OLD_INSTANTIATE_HOOK(X, _v2)                                                                   \
+    X(cuGraphInstantiateWithFlags, (cu_graph_exec *out, void *graph, uint64_t flags),              \
+      INSTANTIATED(out, flags, real(out, graph, flags)))                                           \
+    X(cuGraphExecDestroy, (cu_graph_exec graph), (replays_forget(graph), real(graph)))             \
     WATCHED_HOOKS(X)                                                                               \
                                                                                                    \
     CAPTURE_HOOKS(X, )                                                                             \

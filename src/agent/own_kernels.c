@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "agent/clocks.h"
 #include "agent/devices.h"
+#include "agent/markers.h"
 #include "agent/modules.h"
 
 /* A later context with the same handle takes over the entry. */
@@ -41,7 +42,8 @@ static bool canary_is_due(const struct context_name *name)
 
 static bool others_are_due(const struct context_name *name)
 {
-    return !own_kernels_find(name) && (service_is_wanted() || clocks_are_wanted());
+    return !own_kernels_find(name) &&
+           (service_is_wanted() || clocks_are_wanted() || markers_are_wanted());
 }
 
 /* The lock is released for the same reason as for the canary. */
@@ -52,6 +54,8 @@ static void load_others(const struct context_name *name)
     pthread_mutex_unlock(&agent.lock);
     if (clocks_are_wanted())
         clock_kernel_load(agent.driver, &kernels.clock, &kernels.clock_obstacle);
+    if (markers_are_wanted())
+        marker_kernels_load(agent.driver, &kernels.markers, &kernels.marker_obstacle);
     if (service_load(&kernels.service, agent.driver, agent.trace.plan.maps,
                      agent.trace.plan.backend))
         agent_log("the host cannot write hash maps: %s", kernels.service.obstacle.text);

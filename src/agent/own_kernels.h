@@ -1,6 +1,6 @@
-/* The kernels that the agent brings into a context: the canary, the clock's, and those that write
- * hash maps. Loading one waits for running kernels, and those may be waiting for the very launch
- * that needs it. So they are loaded before the context's first launch, probed or not.
+/* The kernels that the agent brings into a context: the canary, the clock's, the markers, and those
+ * that write hash maps. Loading one waits for running kernels, and those may be waiting for the
+ * very launch that needs it. So they are loaded before the context's first launch, probed or not.
  *
  * Both functions need agent.lock. */
 #pragma once
@@ -8,12 +8,15 @@
 #include "agent/contexts.h"
 #include "agent/errands.h"
 #include "host/clock_kernel.h"
+#include "host/marker_kernel.h"
 #include "maps/service.h"
 
 struct own_kernels {
     struct context_name context;
     struct clock_kernel clock;
     struct error clock_obstacle; /* or "" */
+    struct marker_kernels markers;
+    struct error marker_obstacle;
     struct service service;
 };
 

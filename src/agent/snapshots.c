@@ -9,6 +9,7 @@
 #include "agent/clocks.h"
 #include "agent/events.h"
 #include "agent/launch.h"
+#include "agent/markers.h"
 #include "agent/upkeep.h"
 #include "driver/clock.h"
 #include "trace/peer.h"
@@ -86,6 +87,8 @@ static bool hand_over(struct context *context)
             agent_report_loss("the last counts of map '%s' are lost: %s", set->maps[i].name,
                               error.text);
     }
+    if (status != -ETIMEDOUT && !context->broken)
+        markers_report(context);
     if (context->events && !context->broken) {
         allow(EVENTS_FINISH_MS);
         events_finish(context->events);

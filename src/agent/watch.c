@@ -27,6 +27,17 @@ static struct {
 /* Another preloaded library may lead from one of our hooks to a second. */
 static __thread bool watching __attribute__((tls_model("initial-exec")));
 
+static __thread uint32_t watched_launch __attribute__((tls_model("initial-exec")));
+
+uint32_t watch_launch_id(void)
+{
+    uint32_t id = watched_launch;
+
+    while (!id)
+        id = ++agent.trace.shared->launches;
+    return id;
+}
+
 static uint64_t match(const char *name)
 {
     const struct trace_plan *plan = &agent.trace.plan;
@@ -180,6 +191,8 @@ static void run_at(const struct cuda_call *call, uint64_t set)
             admitted =
                 admit(&event,
                       call->name == CALL_cuGraphLaunch ? 1 : launch_prepare(event.kernel, stream));
+        if (call->name <= CALL_cuGraphLaunch && set & admitted && !event.context.captured)
+            event.context.launch_id = watched_launch = watch_launch_id();
         run(set & admitted, call, &event);
         set &= ~probes.uprobes;
     }
@@ -223,6 +236,7 @@ cu_result watch_end(struct watch *watch, cu_result result)
         run_at(call, probes.after[call->name] & (result ? probes.uprobes : UINT64_MAX));
     }
     watching = false;
+    watched_launch = 0;
     return result;
 }
 

@@ -31,6 +31,9 @@ cu_result watch_end(struct watch *watch, cu_result result);
         watch_end(&watch, invoke);                                                    \
     }))
 
+/* The id that host probes saw of the launch that this thread is making, or else a new one. */
+uint32_t watch_launch_id(void);
+
 /* Prepares the plan's host probes, once, as the agent starts. */
 int watch_start(struct error *error);
 

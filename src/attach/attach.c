@@ -1,6 +1,37 @@
 #include "attach/attach.h"
 
+#include "abi/identity.h"
+#include "ir/identity.h"
 #include "loader/description.h"
+
+/* For the device probe with this index in the plan. */
+static int serve_identity(struct map_set *maps, size_t index, struct ir_program *program,
+                          struct error *error)
+{
+    if (!ir_reads_identity(program))
+        return 0;
+    if (!maps->identity_readers) {
+        maps->identity_offset = maps->ring_bytes;
+        maps->ring_bytes += sizeof(struct identity_table);
+    }
+    maps->identity_readers |= UINT64_C(1) << index;
+    return ir_look_up_identity(program, maps->identity_offset, error);
+}
+
+static int add_device_probe(struct probe_set *set, struct loaded_probe *loaded,
+                            struct attachment *attachment, struct error *error)
+{
+    const struct probe *probe = &loaded->probe;
+    size_t index = attachment->plan.probe_count++;
+    int status = serve_identity(&set->maps, index, &loaded->program, error);
+
+    for (uint32_t i = 0; !status && i < loaded->variants.count; i++)
+        status = serve_identity(&set->maps, index, &loaded->variants.programs[i], error);
+    attachment->device_probes[index] =
+        (struct splice_probe){probe->kind,      probe->patterns,     loaded->program,
+                              loaded->variants, probe->site_classes, loaded->is_implicit};
+    return status;
+}
 
 static int describe_maps(struct probe_set *set, struct trace_plan *plan, struct error *error)
 {
@@ -22,6 +53,7 @@ int attachment_make(struct probe_set *set, const char *only, enum backend backen
                     struct attachment *out, struct error *error)
 {
     struct trace_plan *plan = &out->plan;
+    int status = 0;
 
     *plan = (struct trace_plan){
         .probes = out->device_probes,
@@ -36,9 +68,9 @@ int attachment_make(struct probe_set *set, const char *only, enum backend backen
         if (probe_runs_on_host(probe->kind))
             out->host_probes[plan->host_probe_count++] = *probe;
         else if (probe->kind != PROBE_DIRECT)
-            out->device_probes[plan->probe_count++] =
-                (struct splice_probe){probe->kind,      probe->patterns,     loaded->program,
-                                      loaded->variants, probe->site_classes, loaded->is_implicit};
+            status = add_device_probe(set, loaded, out, error);
+        if (status)
+            return status;
     }
     return describe_maps(set, plan, error);
 }

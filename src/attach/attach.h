@@ -11,6 +11,7 @@ struct attachment {
     struct probe host_probes[MAX_PROBES];
 };
 
-/* For a compiled set. PROBE_DIRECT probes are left out. only is as for splicer_new. */
+/* For a compiled set, once: its programs may change. PROBE_DIRECT probes are left out. only is as
+ * for splicer_new. */
 int attachment_make(struct probe_set *set, const char *only, enum backend backend,
                     struct attachment *out, struct error *error);

@@ -16,6 +16,8 @@ typedef struct CUfunc_st *cu_function;
 typedef struct CUkern_st *cu_kernel;
 typedef struct CUstream_st *cu_stream;
 typedef struct CUevent_st *cu_event;
+typedef struct CUgraph_st *cu_graph;
+typedef struct CUgraphExec_st *cu_graph_exec;
 typedef struct CUlinkState_st *cu_link;
 
 /* X(our name, cuda.h's name, value) */
@@ -65,6 +67,7 @@ typedef struct CUlinkState_st *cu_link;
     X(CUDA_MEMORY_ARRAY, CU_MEMORYTYPE_ARRAY, 3)                                     \
     X(CUDA_MEMORY_UNIFIED, CU_MEMORYTYPE_UNIFIED, 4)                                 \
     X(CUDA_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                 \
+    X(CUDA_GRAPH_FROM_DEVICE, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH, 4)          \
     X(CUDA_KERNEL_NODE, CU_GRAPH_NODE_TYPE_KERNEL, 0)
 
 #define DRIVER_CONSTANT(name, theirs, value) name = (value),
@@ -138,6 +141,16 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(launch_kernel, cuLaunchKernel,                                                              \
       (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,         \
        cu_stream, void **, void **))                                                              \
+    X(stream_wait_event, cuStreamWaitEvent, (cu_stream, cu_event, unsigned))                      \
+    X(graph_create, cuGraphCreate, (cu_graph *, unsigned))                                        \
+    X(graph_destroy, cuGraphDestroy, (cu_graph))                                                  \
+    X(graph_add_kernel, cuGraphAddKernelNode_v2,                                                  \
+      (struct CUgraphNode_st **, cu_graph, struct CUgraphNode_st *const *, size_t,                \
+       const struct CUDA_KERNEL_NODE_PARAMS_v2_st *))                                             \
+    X(graph_instantiate, cuGraphInstantiateWithFlags,                                             \
+      (cu_graph_exec *, cu_graph, unsigned long long))                                            \
+    X(graph_launch, cuGraphLaunch, (cu_graph_exec, cu_stream))                                    \
+    X(graph_exec_destroy, cuGraphExecDestroy, (cu_graph_exec))                                    \
     X(link_create, cuLinkCreate_v2, (unsigned, unsigned *, void **, cu_link *))                   \
     X(link_add_data, cuLinkAddData_v2,                                                            \
       (cu_link, unsigned, void *, size_t, const char *, unsigned, unsigned *, void **))           \
@@ -153,6 +166,8 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(kernel_get_library, cuKernelGetLibrary, (cu_library *, cu_kernel))
 
 struct CUuuid_st;
+struct CUgraphNode_st;
+struct CUDA_KERNEL_NODE_PARAMS_v2_st;
 struct CUDA_MEMCPY2D_st;
 
 /* What copy_rows_async takes. */

@@ -4,8 +4,6 @@
 
 #include "base/util.h"
 
-enum { PER_THREAD_STREAM = 2 };
-
 /* Where things are among the arguments, counted from 1. 0 if a call lacks them. */
 struct shape {
     uint8_t stream, bytes, address, source;

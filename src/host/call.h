@@ -4,7 +4,7 @@
 #include "abi/host_call.h"
 #include "driver/driver.h"
 
-enum { CALL_MAX_ARGS = 11 };
+enum { CALL_MAX_ARGS = 11, PER_THREAD_STREAM = 2 };
 
 enum call_variant {
     VARIANT_PER_THREAD = 1,  /* _ptsz or _ptds: stream 0 is the thread's own */

@@ -134,6 +134,12 @@ int run_process_helper(struct run *run, uint64_t id, uint64_t *result)
     case HELPER_KERNEL_ID:
         *result = run->input->event->context.kernel_id;
         return 0;
+    case HELPER_LAUNCH_ID:
+        *result = run->input->event->context.launch_id;
+        return 0;
+    case HELPER_STREAM:
+        *result = run->input->event->context.stream;
+        return 0;
     case HELPER_KERNEL_ARG:
     case HELPER_KERNEL_ARG_SIZE:
         *result = kernel_argument(run, id);

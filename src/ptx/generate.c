@@ -82,6 +82,13 @@ static void special(struct generator *generator)
                    insn->offset);
         return;
     }
+    if (insn->detail >= IR_LAUNCH_ID) {
+        generate_line(generator, "mov.u64 " WIDE ", $s",
+                      insn->detail == IR_GRID_ID ? "%gridid" : "0");
+        generate_line(generator, insn->offset ? "mov.b64 {" SPARE ", " LOW "}, " WIDE
+                                              : "mov.b64 {" LOW ", " SPARE "}, " WIDE);
+        return;
+    }
     generate_line(generator, "mov.u32 " LOW ", $s$s", registers[insn->detail],
                   insn->detail >= IR_THREAD_INDEX ? axes[insn->offset] : "");
     if (insn->detail == IR_WARP_SLOT)
@@ -261,25 +268,11 @@ static void whole_block(struct generator *generator)
     ptx_printf(&generator->text, "%s}\n", skips ? "wb_end:\n" : "");
 }
 
-static int check(const struct ir_program *program, struct error *error)
-{
-    for (uint32_t at = 0; at < program->insn_count; at++) {
-        const struct ir_insn *insn = &program->insns[at];
-
-        if (insn->op == IR_SPECIAL && insn->detail > IR_GRID_SIZE && !ptx_is_input(insn))
-            return error_set(error, ENOTSUP, "a probe in PTX cannot name its launch or stream");
-    }
-    return 0;
-}
-
 int ptx_generate(const struct ir_program *program, const struct ptx_header *module,
                  struct ptx_block *out, struct error *error)
 {
     struct generator generator = {.program = program, .arch = module->arch};
-    int status = check(program, error);
 
-    if (status)
-        return status;
     generator.text.failed = !ptx_values_survey(program, &generator.survey);
     if (!generator.text.failed)
         whole_block(&generator);

@@ -72,7 +72,8 @@ enum {
     BANK0_BLOCK_SIZE = 0x0,
     BANK0_GRID_SIZE = 0xc,
     BANK0_LOCAL_WINDOW = 0x20,
-    BANK0_STACK_TOP = 0x28
+    BANK0_STACK_TOP = 0x28,
+    BANK0_GRID_ID = 0x30
 };
 
 enum sass_special {

@@ -171,6 +171,11 @@ static struct sass_insn special(struct selection *selection, enum ir_special whi
         return constant_load(0, BANK0_BLOCK_SIZE + 4 * index, PATCH_NONE);
     case IR_GRID_SIZE:
         return constant_load(0, BANK0_GRID_SIZE + 4 * index, PATCH_NONE);
+    case IR_GRID_ID:
+        return constant_load(0, BANK0_GRID_ID + 4 * index, PATCH_NONE);
+    case IR_LAUNCH_ID:
+    case IR_STREAM:
+        return (struct sass_insn){SASS_MOV, .src = {ZERO, sass_immediate(0)}};
     case IR_KERNEL_ID:
         return constant_load(SASS_SLOT_BANK, 0, PATCH_KERNEL_ID_SLOT);
     case IR_ARG_OFFSET:

@@ -24,6 +24,9 @@ void standin_before_call(const char *function, void (*callback)(void));
 /* Ends the current context without a call that could be hooked. */
 void standin_end_context(void);
 
+/* As the driver's own kernels do, in the current context. */
+void standin_use_grid_ids(unsigned long long count);
+
 /* How often anybody has waited for a whole context. */
 unsigned standin_context_waits(void);
 

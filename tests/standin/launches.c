@@ -41,6 +41,7 @@ CUresult work_run(const struct work *work)
         .register_count = function_record(work->function, ATTRIBUTE_REGISTERS),
         .parameters = {work->parameters, sizeof work->parameters},
         .banks[SLOT_BANK] = {module->constants, module->constant_bytes},
+        .grid_id = work->grid_id,
         .resolve = resolve_address,
         .context = module->context,
         .local_size = function_record(work->function, ATTRIBUTE_STACK_SIZE),
@@ -61,6 +62,11 @@ CUresult work_run(const struct work *work)
         return CUDA_SUCCESS;
     fprintf(stderr, "stand-in driver: %s: %s\n", function_name(work->function), error.text);
     return CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+void standin_use_grid_ids(unsigned long long count)
+{
+    context_home(context_current_handle())->last_grid_id += count;
 }
 
 static CUresult find_parameter(CUfunction function, size_t index, size_t *offset, size_t *size)
@@ -124,6 +130,8 @@ static CUresult launch(void *handle, CUstream stream, struct work work)
     TRY(stream_resolve(&stream));
     TRY(function_resolve(handle, context_home(stream->context), &work.function));
     take_arguments(&work);
+    if (!stream->capturing)
+        work.grid_id = ++context_home(stream->context)->last_grid_id;
     return stream_add(stream, work);
 }
 
@@ -203,25 +211,46 @@ CUresult cuLaunch(CUfunction f)
     return cuLaunchGrid(f, 1, 1);
 }
 
-/* A graph is its own executable form, and a node's handle is its work. */
+/* A graph's executable form is a copy, and a node's handle is its work. */
 struct CUgraph_st {
     struct work nodes[MAX_NODES];
     size_t count;
+    CUcontext context;
+    uint64_t last_work; /* of its last replay, which the next one waits for */
 };
 
 CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
 {
     ENTER_CONTEXT(context);
     *phGraph = memory_new(context, sizeof **phGraph, MEMORY_PINNED);
-    (*phGraph)->count = 0;
+    **phGraph = (struct CUgraph_st){.context = context};
     return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
                                      unsigned long long flags)
 {
-    *phGraphExec = (CUgraphExec)hGraph;
-    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    ENTER();
+    CUgraph copy;
+
+    TRY(cuGraphCreate(&copy, flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH));
+    *copy = *hGraph;
+    for (struct work *node = copy->nodes; node < copy->nodes + copy->count; node++)
+        node->grid_id = ++node->function->module->context->last_grid_id;
+    *phGraphExec = (CUgraphExec)copy;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph)
+{
+    ENTER();
+    memory_delete(hGraph->context, hGraph);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+{
+    return cuGraphDestroy((CUgraph)hGraphExec);
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
@@ -230,8 +259,10 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 
     ENTER();
     TRY(stream_resolve(&hStream));
+    graph->nodes[0].awaited = graph->last_work;
     for (size_t i = 0; i < graph->count; i++)
         TRY(stream_add(hStream, graph->nodes[i]));
+    graph->last_work = stream_last_work(hStream);
     return CUDA_SUCCESS;
 }
 

@@ -30,13 +30,15 @@ enum { MAX_PARAMETER_BYTES = 256 };
 /* A launch, or with no function a copy. */
 struct work {
     CUfunction function;
+    uint64_t grid_id;
     unsigned grid[3], block[3];
     void **arguments; /* as given, until they are packed */
     uint8_t parameters[MAX_PARAMETER_BYTES];
     void *to;
     const void *from;
     size_t size;
-    void *staged; /* a copy of pageable memory, to free */
+    uint64_t number, awaited; /* its own, and that of work that must be done first */
+    void *staged;             /* a copy of pageable memory, to free */
 };
 
 typedef VEC(struct work) work_list;
@@ -52,6 +54,7 @@ struct CUctx_st {
     CUdevice device;
     CUcontext primary; /* of a green context, whose handle is also its CUgreenCtx */
     unsigned long long id;
+    uint64_t last_grid_id;
     int retains;
     CUresult fault;
     VEC(struct allocation) memory;
@@ -131,6 +134,8 @@ CUstream stream_new(CUcontext context);
 CUresult stream_resolve(CUstream *stream);
 CUresult stream_drain(CUstream stream);
 CUresult stream_add(CUstream stream, struct work work);
+/* The number of its last work that has yet to run, or 0. */
+uint64_t stream_last_work(CUstream stream);
 void stream_free(CUstream stream);
 
 /* Whether it has a kernel that never ends. */

@@ -46,8 +46,46 @@ CUresult stream_resolve(CUstream *stream)
 
 CUresult stream_add(CUstream stream, struct work work)
 {
+    static uint64_t last_number;
+
+    work.number = ++last_number;
     require(vec_push(&stream->queue, work), "out of memory");
     return CUDA_SUCCESS;
+}
+
+uint64_t stream_last_work(CUstream stream)
+{
+    return stream->queue.count ? stream->queue.items[stream->queue.count - 1].number : 0;
+}
+
+static CUstream stream_with(CUcontext context, uint64_t number)
+{
+    vec_for_each (stream, &context->streams)
+        vec_for_each (work, &(*stream)->queue)
+            if (work->number == number)
+                return *stream;
+    return NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): work waits only for earlier work. */
+static void run_up_to(CUstream stream, uint64_t number)
+{
+    CUcontext home = context_home(stream->context);
+    work_list *queue = &stream->queue;
+
+    while (queue->count && queue->items[0].number <= number) {
+        struct work work = queue->items[0];
+        CUstream other = work.awaited ? stream_with(stream->context, work.awaited) : NULL;
+
+        memmove(queue->items, queue->items + 1, --queue->count * sizeof work);
+        if (other)
+            run_up_to(other, work.awaited);
+        if (!home->fault && work.function)
+            home->fault = work_run(&work);
+        else if (!home->fault && work.size)
+            memcpy(work.to, work.from, work.size);
+        free(work.staged);
+    }
 }
 
 static bool stream_is_stuck(CUstream stream)
@@ -65,14 +103,7 @@ CUresult stream_drain(CUstream stream)
     require(!stream->capturing, "a capturing stream is waited for");
     if (stream_is_stuck(stream))
         return CUDA_ERROR_NOT_READY;
-    vec_for_each (work, &stream->queue) {
-        if (!home->fault && work->function)
-            home->fault = work_run(work);
-        else if (!home->fault)
-            memcpy(work->to, work->from, work->size);
-        free(work->staged);
-    }
-    stream->queue.count = 0;
+    run_up_to(stream, UINT64_MAX);
     return home->fault;
 }
 
@@ -208,6 +239,7 @@ struct CUevent_st {
     CUcontext context;
     bool recorded;   /* in the whole context */
     CUstream stream; /* or in this */
+    uint64_t work;   /* after this */
 };
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
@@ -234,7 +266,16 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     require(hEvent->context == context_home(hStream->context), "the event is another context's");
     hEvent->recorded = false;
     hEvent->stream = hStream;
+    hEvent->work = stream_last_work(hStream);
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
+{
+    ENTER();
+    TRY(stream_resolve(&hStream));
+    require(!Flags && !hEvent->recorded && !hStream->capturing, "not modelled");
+    return stream_add(hStream, (struct work){.awaited = hEvent->work});
 }
 
 CUresult cuEventDestroy_v2(CUevent hEvent)

@@ -1,0 +1,11 @@
+/* Launch ids and streams on a GPU. */
+#pragma once
+
+#include "base/error.h"
+#include "ir/ir.h"
+
+/* Whether it has an IR_LAUNCH_ID or an IR_STREAM. */
+bool ir_reads_identity(const struct ir_program *program);
+
+/* Replaces those by lookups in the struct identity_table at this offset of IR_RINGS. */
+int ir_look_up_identity(struct ir_program *program, uint32_t table, struct error *error);
