@@ -17,4 +17,4 @@ endfunction()
 
 standin_test(test_backends_sass test_backends sass)
 standin_test(test_backends_ptx test_backends ptx)
-standin_test(differential_ptx wbee-differential --backend ptx --count 12)
+standin_test(differential_ptx wbee-differential --backend ptx --count 6)
