@@ -1,6 +1,7 @@
 /* Probes go into an image's PTX, which the driver compiles before it is trusted to load. */
 #include <string.h>
 
+#include "agent/agent.h"
 #include "agent/rewrite_parts.h"
 #include "splice/ptx_resources.h"
 #include "splice/ptx_source.h"
@@ -42,10 +43,15 @@ static int select_source(const struct job *job, const struct image *image, struc
                          struct error *error)
 {
     int status = ptx_source_select(image, job->rewrite->arch, rewrite_ptx_is_forced(), out, error);
+    int cuda_version;
 
-    if (status || rewrite_take_census(out->text.data, out->text.size, job->image))
+    if (status)
         return status;
-    return error_set(error, ENOTSUP, NOT_WANTED);
+    if (!rewrite_take_census(out->text.data, out->text.size, job->image))
+        return error_set(error, ENOTSUP, NOT_WANTED);
+    if (!agent.driver->get_version(&cuda_version))
+        ptx_source_suit_driver(out, cuda_version);
+    return 0;
 }
 
 static int choose_whole(struct job *job, struct error *error)

@@ -1,5 +1,6 @@
 #include "splice/ptx_source.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "ptx/header.h"
@@ -149,6 +150,35 @@ int ptx_source_select(const struct image *image, unsigned arch, bool ignores_cub
     if (!status)
         out->text.size = strlen((char *)out->text.data);
     return status;
+}
+
+/* 90 for 9.0. CUDA 12.6 brought no version of its own, so the next ones lag behind. */
+static unsigned newest_version(unsigned cuda_version)
+{
+    unsigned major = cuda_version / 1000, minor = cuda_version % 1000 / 10;
+
+    return 10 * (major - 4) + minor - (major == 12 && minor >= 6);
+}
+
+void ptx_source_suit_driver(struct ptx_source *source, unsigned cuda_version)
+{
+    char *text = (char *)source->text.data;
+    struct ptx_lexer lexer = {.text = text, .limit = source->text.size};
+    unsigned newest = newest_version(cuda_version);
+    struct ptx_header header;
+
+    /* Without a cubin, the application is due the driver's own verdict. */
+    if (!source->cubin.data || !ptx_read_header(text, source->text.size, &header) ||
+        10 * header.major + header.minor <= newest)
+        return;
+    ptx_lex(&lexer);
+
+    struct ptx_span version = ptx_lex(&lexer).text;
+    char number[32];
+    size_t length = snprintf(number, sizeof number, "%u.%u", newest / 10, newest % 10);
+
+    if (length <= version.length)
+        memcpy(memset(text + (version.at - text), ' ', version.length), number, length);
 }
 
 void ptx_source_free(struct ptx_source *source)

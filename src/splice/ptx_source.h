@@ -14,4 +14,9 @@ struct ptx_source {
  * if there is none. Always call ptx_source_free. */
 int ptx_source_select(const struct image *image, unsigned arch, bool ignores_cubins,
                       struct ptx_source *out, struct error *error);
+
+/* Triton names the version of the ptxas that it brings along, whatever it uses of it, and an older
+ * driver would refuse that. cuda_version is the driver's: 13000 for 13.0. */
+void ptx_source_suit_driver(struct ptx_source *source, unsigned cuda_version);
+
 void ptx_source_free(struct ptx_source *source);

@@ -1,3 +1,4 @@
+warpbee_test(test_ptx_source wb_splice)
 add_library(splice_fixtures STATIC fixtures.c compare.c site_fixtures.c)
 target_link_libraries(splice_fixtures PUBLIC wb_splice wb_machine)
 
