@@ -1,4 +1,4 @@
-"""The shared clock, launch-to-start latency, and what a host probe adds to a launch."""
+"""The shared clock, launch-to-start latency, and what probes add to a launch."""
 
 from collections import defaultdict
 from statistics import median
@@ -10,7 +10,14 @@ from harness import CheckError, Report
 
 COST, LAUNCHES, CLOCK = range(3)
 ERROR_LIMIT_NS = 5000
-COSTS = {"empty.bpf.o": "no host probe", "launch_counter.bpf.o": "a host probe that counts"}
+COSTS = {
+    "empty.bpf.o": ("no host probe", ["launch call", "replay call"]),
+    "launch_counter.bpf.o": ("a host probe that counts", ["launch call"]),
+    "launch_namer.bpf.o": (
+        "a probe that names its launch",
+        ["launch call", "launch run", "replay call", "replay run"],
+    ),
+}
 
 
 def run_job(record: Record, probe: str, job: int) -> tuple[Any, Report]:
@@ -64,19 +71,20 @@ def measure_launches(record: Record) -> None:
 
 def measure_cost(record: Record) -> None:
     command = [record.build.gpu_file("latency-worker")]
-    samples: dict[str | None, list[float]] = defaultdict(list)
+    samples: dict[str | None, list[dict[str, float]]] = defaultdict(list)
     with started_workers(record, "launch-cost", [None, *COSTS] * 2, command) as workers:
         for worker in workers:
             worker.answer()
         for worker in turns(workers, rounds=40, seconds=3):
-            samples[worker.probe].append(worker.ask(COST)["ns"])
+            samples[worker.probe].append(worker.ask(COST))
         for worker in workers:
             worker.finish()
-    record.detail("latency: ns a launch call", {str(probe): ns for probe, ns in samples.items()})
-    plain = median(samples[None])
-    for probe, label in COSTS.items():
-        added = median(samples[probe]) - plain
-        record.note(f"latency: a launch call with {label}", f"{added:+.0f} ns on {plain:.0f}")
+    record.detail("latency: ns a launch", {str(probe): ns for probe, ns in samples.items()})
+    for probe, (label, figures) in COSTS.items():
+        for figure in figures:
+            plain, traced = (median(ns[figure] for ns in samples[one]) for one in (None, probe))
+            added = f"{traced - plain:+.0f} ns on {plain:.0f}"
+            record.note(f"latency: a {figure} with {label}", added)
 
 
 def measure(record: Record) -> None:

@@ -1,4 +1,5 @@
 /* Answers bench/latency.py: each line of input picks a job, and gets one JSON object. */
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -49,23 +50,47 @@ static unsigned long long now_ns()
     return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
-/* Few enough that the queue never fills, so this is the CPU's time. */
-static void time_launch_calls()
+/* Few enough that the queue never fills, so the calls take the CPU's time alone. */
+template <typename Launch> static void time_burst(const char *name, Launch launch)
 {
-    constexpr int count = 200, bursts = 10;
-    unsigned long long best = UINT64_MAX;
+    constexpr int count = 100, bursts = 5;
+    unsigned long long call = UINT64_MAX, whole = UINT64_MAX;
 
     for (int burst = 0; burst < bursts; burst++) {
         unsigned long long start = now_ns();
 
         for (int i = 0; i < count; i++)
-            nothing<<<1, 1>>>();
-        unsigned long long spent = now_ns() - start;
-
-        best = spent < best ? spent : best;
+            launch();
+        call = std::min(call, now_ns() - start);
         check(cudaDeviceSynchronize());
+        whole = std::min(whole, now_ns() - start);
     }
-    printf("{\"ns\": %.1f}\n", (double)best / count);
+    printf("\"%s call\": %.1f, \"%s run\": %.1f", name, (double)call / count, name,
+           (double)whole / count);
+}
+
+static cudaGraphExec_t ten_kernels()
+{
+    cudaGraphExec_t executable;
+    cudaGraph_t graph;
+
+    check(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < 10; i++)
+        nothing<<<1, 1, 0, cudaStreamPerThread>>>();
+    check(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    check(cudaGraphInstantiate(&executable, graph));
+    return executable;
+}
+
+static void time_launch_calls()
+{
+    static cudaGraphExec_t graph = ten_kernels();
+
+    printf("{");
+    time_burst("launch", [] { nothing<<<1, 1>>>(); });
+    printf(", ");
+    time_burst("replay", [] { check(cudaGraphLaunch(graph, nullptr)); });
+    printf("}\n");
 }
 
 /* On an idle GPU, where the latency is least, and queued up on two streams. */

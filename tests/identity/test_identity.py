@@ -6,12 +6,13 @@ import sys
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-sys.path += [str(ROOT / folder) for folder in ("tests/cli", "tests/gpu/identity", "scripts/lib")]
+sys.path.append(str(Path(__file__).parents[1] / "cli"))
+sys.path.append(str(Path(__file__).parents[1] / "gpu/identity"))
+sys.path.append(str(Path(__file__).parents[2] / "scripts/lib"))
 from command_case import BUILD, CommandCase
 from sights import count_unknown
 
-PROBES = ROOT / "tests/gpu/identity/probes"
+PROBES = Path(__file__).parents[1] / "gpu/identity/probes"
 THREADS, GRAPH_KERNELS = 100, 2
 
 

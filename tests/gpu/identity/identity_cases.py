@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from harness import require
 from sights import count_unknown
+
+from harness import require
 from trial import Case, Trial
 
 THREADS, GRAPH_KERNELS = 128, 4
@@ -41,7 +42,9 @@ def cases() -> Iterator[Case]:
     yield Case("identity/green", "identity green", ends, all_named)
     yield Case("identity/laps", "identity laps", f"{ends} -k numbered", all_named)
     yield Case("identity/children", "identity children", f"{ends} -k numbered", some_unknown)
-    yield Case("identity/device_graph", "identity device_graph", f"{ends} -k numbered", some_unknown)
+    yield Case(
+        "identity/device_graph", "identity device_graph", f"{ends} -k numbered", some_unknown
+    )
     yield Case("identity/full_queue", "identity full_queue", f"{ends} -k numbered", never_wrong)
     blocking = (("CUDA_LAUNCH_BLOCKING", "1"),)
     yield Case("identity/blocking", "identity kinds", ends, all_named, blocking)
