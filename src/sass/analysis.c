@@ -26,24 +26,51 @@ static bool may_move_stack_pointer(struct sass_word word)
     }
 }
 
+static bool writes_stack_pointer(const struct sass_operands *operands)
+{
+    for (unsigned i = 0; i < operands->write_count; i++)
+        if (operands->writes[i].first <= SASS_STACK_POINTER &&
+            operands->writes[i].first + operands->writes[i].count > SASS_STACK_POINTER)
+            return true;
+    return false;
+}
+
+/* alloca subtracts any size from R1 and then rounds it down. A spill in between would fault. */
+static void avoid_unaligned_stack(const struct sass_graph *graph, struct sass_found_site *first,
+                                  const struct sass_found_site *end, size_t write)
+{
+    struct sass_word word = graph->function->words[write];
+
+    if (sass_get(word, SASS_OPERATION) != OP_LOP3 ||
+        sass_register_at(word, FIELD_A) != SASS_STACK_POINTER)
+        return;
+    for (struct sass_found_site *site = first; site < end; site++)
+        site->uncovered = "alloca is moving the stack pointer there";
+}
+
 static void follow_stack_pointer(struct sass_graph *graph, struct sass_analysis *analysis)
 {
     const struct sass_function *function = graph->function;
     bool loads_top = function->count && loads_stack_top(function->words[0]);
+    size_t site = 0;
 
     analysis->stack_pointer_writes = 0;
     analysis->stack_pointer_is_general = function->is_kernel && !loads_top;
     if (loads_top) /* it often has no barrier, and is left to the stub: see analysis.h */
         graph->operands[0].unit = UNIT_FIXED;
     for (size_t at = loads_top; at < function->count; at++) {
-        const struct sass_operands *operands = &graph->operands[at];
+        if (!writes_stack_pointer(&graph->operands[at]))
+            continue;
 
-        for (unsigned i = 0; i < operands->write_count; i++)
-            if (operands->writes[i].first <= SASS_STACK_POINTER &&
-                operands->writes[i].first + operands->writes[i].count > SASS_STACK_POINTER) {
-                analysis->stack_pointer_writes++;
-                analysis->stack_pointer_is_general |= !may_move_stack_pointer(function->words[at]);
-            }
+        size_t first = site;
+
+        while (site < analysis->sites.count && analysis->sites.items[site].at <= at)
+            site++;
+        if (site > first && analysis->stack_pointer_writes)
+            avoid_unaligned_stack(graph, &analysis->sites.items[first],
+                                  &analysis->sites.items[site], at);
+        analysis->stack_pointer_writes++;
+        analysis->stack_pointer_is_general |= !may_move_stack_pointer(function->words[at]);
     }
 }
 

@@ -8,8 +8,6 @@
 #define SASS_CONSTANT_OFFSET SASS_FIELD(38, 16)
 #define SASS_PREDICATE_IN SASS_FIELD(87, 4)
 
-enum { SASS_ALWAYS = 7, SASS_NEVER = 15 }; /* PT and !PT in a 4-bit field */
-
 /* Registers must be real ones. A branch's offset counts instructions from the branch itself. */
 struct sass_word sass_encode(const struct sass_insn *insn);
 

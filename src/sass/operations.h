@@ -144,8 +144,6 @@ extern const struct sass_operation sass_operations[SASS_OPERATIONS];
 /* The first bits of the register fields. */
 enum { FIELD_D = 16, FIELD_A = 24, FIELD_B = 32, FIELD_C = 64 };
 
-enum { SASS_ALWAYS = 7, SASS_NEVER = 15 }; /* PT and !PT */
-
 #define SASS_FORM SASS_FIELD(9, 3)
 #define SASS_SECOND_GUARD SASS_FIELD(87, 4) /* of branches, calls and the like */
 

@@ -27,6 +27,7 @@ struct sass_field {
 #define SASS_REUSE SASS_FIELD(122, 4)
 
 enum { SASS_OPCODE_EXIT = 0x94d };
+enum { SASS_ALWAYS = 7, SASS_NEVER = 15 }; /* PT and !PT in a 4-bit field */
 
 static inline uint64_t sass_get(struct sass_word word, struct sass_field field)
 {
