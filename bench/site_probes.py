@@ -11,5 +11,11 @@ def check_report(record: Record, title: str, report: Report) -> None:
     accesses = report.globals.get("accesses") or report.globals.get("heavy_accesses", 0)
     sound = report.complete and accesses > 0 and not report.globals.get("miscomputed")
     record.problems(f"{title} not probed", unprobed)
-    value = f"{kernels - len(unprobed)} of {kernels}; {accesses:,} accesses"
+    coverage = [kernel["sites"] for kernel in report.kernels if kernel.get("sites")]
+    probed, spilling = (sum(sites[field] for sites in coverage) for field in ("probed", "spilling"))
+    uncovered = sum(row["count"] for sites in coverage for row in sites["uncovered"])
+    value = (
+        f"{kernels - len(unprobed)} of {kernels}; {probed:,} sites, {spilling:,} spill, "
+        f"{uncovered:,} not covered; {accesses:,} accesses"
+    )
     record.check(f"{title} kernels probed", value, "all", sound and not unprobed)

@@ -7,11 +7,13 @@ from functools import partial
 from harness import Report, require
 from trial import Case, Trial, values
 
-SHARED, LOCAL, WRITE = "2", "3", "2"
+GLOBAL_READS, SHARED_WRITES, STACK = "1:1:", "2:2:", "3:"
+# Calls use the stack, and with -G kernels read their arguments through global addresses.
+COMPILERS_OWN = {"rdc": (STACK,), "debug": (STACK, GLOBAL_READS)}
 KNOWN = "-k making_*"
 HEAVY = "heavy_sites.bpf.o"
 SHAPES = """divergent_exits last_stores callee_exit recursion local_memory indirect_branches
-    device_printf attributes occupancy all_registers setmaxnreg clusters cooperative"""
+    device_printf all_registers setmaxnreg clusters cooperative"""
 
 
 def entries_of(report: Report) -> Counter[str]:
@@ -25,13 +27,13 @@ def entries_of(report: Report) -> Counter[str]:
     return found
 
 
-def without_kernels_or_stack(entries: Counter[str]) -> Counter[str]:
-    """With -G or -rdc, a callee does not know its kernel, and calls use the stack."""
+def over_all_kernels(entries: Counter[str], left_out: tuple[str, ...]) -> Counter[str]:
+    """With -G or -rdc, a callee does not know its kernel."""
     totals: Counter[str] = Counter()
     for name, total in entries.items():
-        _, space, rest = name.split(":", 2)
-        if space != LOCAL:
-            totals[f"{space}:{rest}"] = (totals[f"{space}:{rest}"] + total) % 2**64
+        row = name.partition(":")[2]
+        if not row.startswith(left_out):
+            totals[row] = (totals[row] + total) % 2**64
     return totals
 
 
@@ -41,12 +43,12 @@ def require_making_kernels_probed(report: Report) -> None:
     require(not report.globals.get("miscomputed"), "the heavy probe miscomputed")
 
 
-def exact(trial: Trial, separate_callees: bool = False) -> None:
+def exact(trial: Trial, left_out: tuple[str, ...] = ()) -> None:
     expected, report = values(trial.traced_unchanged().stdout, "expect"), trial.report()
     require_making_kernels_probed(report)
     found = entries_of(report)
-    if separate_callees:
-        expected, found = without_kernels_or_stack(expected), without_kernels_or_stack(found)
+    if left_out:
+        expected, found = over_all_kernels(expected, left_out), over_all_kernels(found, left_out)
     names = sorted(name for name in expected | found if expected[name] != found[name])
     wrong = [f"{name} is {found[name]}, not {expected[name]}" for name in names]
     require(expected and not wrong, "; ".join(wrong))
@@ -57,7 +59,7 @@ def filtered(trial: Trial) -> None:
     expected = values(trial.traced_unchanged().stdout, "expect")
     require_making_kernels_probed(trial.report())
     trial.report().require_globals(
-        {"wide_bytes": expected[f"making_matrices:{SHARED}:{WRITE}:bytes"]}
+        {"wide_bytes": expected[f"making_matrices:{SHARED_WRITES}bytes"]}
     )
 
 
@@ -66,6 +68,11 @@ def unharmed(counter: str, trial: Trial) -> None:
     report = trial.report()
     report.require_all_probed()
     require(report.globals[counter] and not report.globals.get("miscomputed"), f"{report.globals}")
+
+
+def same_answers(trial: Trial) -> None:
+    trial.traced_unchanged()
+    trial.report().require_all_probed()
 
 
 def cases() -> Iterator[Case]:
@@ -80,11 +87,13 @@ def cases() -> Iterator[Case]:
     yield Case(
         "memory/filter", "accesses each_kind", "wide_writes.bpf.o -k making_matrices", filtered
     )
+    for queries in ("attributes", "occupancy"):
+        yield Case(f"memory/{queries}+heavy", f"runtime {queries}", HEAVY, same_answers)
     commands = {shape: f"runtime {shape}" for shape in SHAPES.split()}
     commands["dynamic_parallelism"] = "runtime-nested nested"
     for build in ("debug", "rdc"):
         commands[build] = f"runtime-{build} assorted"
-        check = partial(exact, separate_callees=True)
+        check = partial(exact, left_out=COMPILERS_OWN[build])
         yield Case(
             f"memory/exact+{build}", f"accesses-{build} each_kind", f"ledger.bpf.o {KNOWN}", check
         )
