@@ -6,6 +6,8 @@
 
 #define NOT_WANTED "no probe asks for its kernels"
 
+enum { MAX_JIT_OPTIONS = 64 };
+
 /* The process's one splicer. Unlock it unless this fails. */
 int rewrite_lock_splicer(struct splicer **out, struct error *error);
 void rewrite_unlock_splicer(void);

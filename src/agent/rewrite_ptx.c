@@ -3,11 +3,14 @@
 
 #include "agent/agent.h"
 #include "agent/rewrite_parts.h"
+#include "base/util.h"
 #include "splice/ptx_resources.h"
 #include "splice/ptx_source.h"
 #include "splice/ptx_splice.h"
 
 #define IN_ANOTHER_PART "only one of the files that it was linked from can be probed through PTX"
+
+enum { LEAST_REGISTER_LIMIT = 32 };
 
 struct job {
     struct rewrite *rewrite;
@@ -145,6 +148,32 @@ static int splice(struct job *job, const struct cubin *original, struct bytes *t
     return text->data ? 0 : error_set(error, ENOTSUP, "none of its kernels was probed");
 }
 
+/* .maxnreg holds a kernel, but not a separate function that it calls, which must fit as well. So
+ * this limits all that states no limit of its own, to what the smallest probed kernel has. */
+static int link_within_registers(struct job *job, struct error *error)
+{
+    const struct jit_options *own = &job->link.jit;
+    unsigned names[MAX_JIT_OPTIONS] = {CUDA_JIT_MAX_REGISTERS};
+    void *values[MAX_JIT_OPTIONS];
+    struct jit_options jit = {1, names, values};
+    uint64_t limit = UINT8_MAX;
+
+    for (size_t i = 0; i < job->image->kernel_count; i++)
+        if (job->image->kernels[i].probed)
+            limit = min_u64(limit, max_u64(job->image->kernels[i].registers, LEAST_REGISTER_LIMIT));
+    for (unsigned i = 0; i < own->count; i++) {
+        if (own->names[i] == CUDA_JIT_MAX_REGISTERS) {
+            limit = own->values[i] ? min_u64(limit, (uintptr_t)own->values[i]) : limit;
+        } else if (jit.count < MAX_JIT_OPTIONS) {
+            names[jit.count] = own->names[i];
+            values[jit.count++] = own->values[i];
+        }
+    }
+    values[0] = (void *)(uintptr_t)limit;
+    return rewrite_link(job->rewrite, job->link.inputs.items, job->link.inputs.count, &jit,
+                        &job->image->cubin, error);
+}
+
 static int compile(struct job *job, struct bytes text, struct error *error)
 {
     struct spliced_image *image = job->image;
@@ -154,6 +183,8 @@ static int compile(struct job *job, struct bytes text, struct error *error)
         (struct link_input){CUDA_INPUT_PTX, text.data, text.size};
     int status = link_inputs_of(job, &image->cubin, error);
 
+    if (status && strstr(error->text, "max regcount"))
+        status = link_within_registers(job, error);
     if (status)
         return error_set(error, -status, "with probes in its PTX: %s", error->text);
     status = rewrite_lock_splicer(&splicer, error);
@@ -182,6 +213,8 @@ int rewrite_ptx(struct rewrite *rewrite, struct loaded_module *module, struct by
     rewrite->path = in_parts ? "probes in a part's PTX" : "probes in its PTX";
     if (!status)
         status = open_original(&job, &original, error);
+    if (!status && job.link.inputs.count > 1)
+        status = ptx_source_make_strong(&job.source, error);
     if (!status)
         status = splice(&job, &original, text, error);
     if (!status)

@@ -5,8 +5,6 @@
 #include "agent/rewrite_parts.h"
 #include "splice/fatbin.h"
 
-enum { MAX_JIT_OPTIONS = 64 };
-
 static int splice(const void *cubin, size_t size, struct spliced_image *out, struct error *error)
 {
     struct spliced_image image = {0};

@@ -43,6 +43,7 @@ typedef struct CUlinkState_st *cu_link;
     X(CUDA_FUNCTION_CONSTANT_BYTES, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, 2)           \
     X(CUDA_FUNCTION_LOCAL_BYTES, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)              \
     X(CUDA_FUNCTION_REGISTERS, CU_FUNC_ATTRIBUTE_NUM_REGS, 4)                        \
+    X(CUDA_JIT_MAX_REGISTERS, CU_JIT_MAX_REGISTERS, 0)                               \
     X(CUDA_JIT_WALL_TIME, CU_JIT_WALL_TIME, 2)                                       \
     X(CUDA_JIT_INFO_LOG, CU_JIT_INFO_LOG_BUFFER, 3)                                  \
     X(CUDA_JIT_INFO_LOG_BYTES, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, 4)                 \

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ptx/header.h"
+#include "ptx/text.h"
 #include "splice/fatbin.h"
 #include "splice/ptx_splice.h"
 #include "splice/unaligned.h"
@@ -179,6 +180,30 @@ void ptx_source_suit_driver(struct ptx_source *source, unsigned cuda_version)
 
     if (length <= version.length)
         memcpy(memset(text + (version.at - text), ' ', version.length), number, length);
+}
+
+int ptx_source_make_strong(struct ptx_source *source, struct error *error)
+{
+    const char *text = (char *)source->text.data, *copied = text;
+    struct ptx_lexer lexer = {.text = text, .limit = source->text.size};
+    struct ptx_span before = {0};
+    struct ptx_text out = {0};
+
+    for (struct ptx_token token; (token = ptx_lex(&lexer)).kind != PTX_END; before = token.text) {
+        if (!ptx_is(before, ".weak") || !ptx_is_among(token.text, ".entry .func"))
+            continue;
+        ptx_append(&out, copied, before.at - copied);
+        ptx_printf(&out, ".visible");
+        copied = ptx_end(before);
+    }
+    ptx_append(&out, copied, text + source->text.size - copied);
+    if (out.failed) {
+        vec_free(&out.bytes);
+        return error_no_memory(error);
+    }
+    free(source->text.data);
+    source->text = (struct bytes){(uint8_t *)out.bytes.items, out.bytes.count};
+    return 0;
 }
 
 void ptx_source_free(struct ptx_source *source)

@@ -19,4 +19,7 @@ int ptx_source_select(const struct image *image, unsigned arch, bool ignores_cub
  * driver would refuse that. cuda_version is the driver's: 13000 for 13.0. */
 void ptx_source_suit_driver(struct ptx_source *source, unsigned cuda_version);
 
+/* A template may be in several inputs of a link. This makes the text's copies the ones kept. */
+int ptx_source_make_strong(struct ptx_source *source, struct error *error);
+
 void ptx_source_free(struct ptx_source *source);

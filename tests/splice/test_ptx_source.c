@@ -70,11 +70,27 @@ static void a_cubins_ptx_is_lowered_to_the_drivers_version(void **state)
     assert_suited("9.4", false, 13000, "9.4");
 }
 
+static void weak_functions_become_strong(void **state)
+{
+    static const char text[] =
+        ".weak .global .u32 n; // .weak .func\n.weak\t.entry k(){}.weak .func f;";
+    struct ptx_source source = {.text = {(uint8_t *)strdup(text), sizeof text - 1}};
+    struct error error;
+
+    (void)state;
+    assert_ok(ptx_source_make_strong(&source, &error), &error);
+    assert_string_equal(
+        source.text.data,
+        ".weak .global .u32 n; // .weak .func\n.visible\t.entry k(){}.visible .func f;");
+    ptx_source_free(&source);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(targets_serve_later_gpus_unless_they_are_specific),
         cmocka_unit_test(a_cubins_ptx_is_lowered_to_the_drivers_version),
+        cmocka_unit_test(weak_functions_become_strong),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,6 +47,9 @@ def own_cases() -> Iterator[Case]:
     yield Case("triton+heavy", triton, f"{common.HEAVY} -k triton_*", checks.heavy_totals)
     unharmed = partial(memory_cases.unharmed, "accesses")
     yield Case("triton+accesses", triton, "accesses.bpf.o -k triton_*", unharmed)
+    # The device runtime's own kernels are in another input of the link.
+    options = f"{common.HEAVY} -k parent -k child"
+    yield Case("dynamic_parallelism", "runtime-nested nested", options, checks.heavy_totals)
     command = "driver module_data lookup carrying.cubin"
     yield Case("carrying_cubin", command, common.BY_KERNEL, checks.each_kernel)
 
@@ -56,7 +59,8 @@ def sampled_cases() -> Iterator[Case]:
     groups += [folder.cases for folder in (arrays_cases, events_cases, hash_cases)]
     for group in (*groups, host_cases.cases, memory_cases.cases):
         for case in group():
-            if any(fnmatch.fnmatchcase(case.name, glob) for glob in SAMPLE.split()):
+            sampled = any(fnmatch.fnmatchcase(case.name, glob) for glob in SAMPLE.split())
+            if sampled and "dynamic_parallelism" not in case.name:
                 yield case
 
 
