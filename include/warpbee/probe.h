@@ -122,7 +122,7 @@ static __u64 (*const bpf_get_current_uid_gid)(void) = (void *)15;
  * is reported with kernel names. */
 typedef __u32 wbee_kernel_id;
 
-/* A GPU probe's argument points to this. Read-only. */
+/* A GPU probe's argument points to this. Read-only. A launch_id of 0 is unknown. */
 struct wbee_context {
     __u64 kernel_id;
     __u64 launch_id;

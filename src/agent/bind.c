@@ -180,6 +180,20 @@ static void bind_in(const struct kernel_origin *origin, const struct context_nam
         list_unprobed(origin, reason);
 }
 
+/* A kernel may call a device function that was probed for the sake of another. */
+static uint64_t probes_within_reach(const struct kernel_origin *origin)
+{
+    if (!origin->module || !origin->kernel || !markers_are_wanted())
+        return 0;
+    const struct spliced_image *image = &origin->module->image;
+    uint64_t probes = origin->kernel->probed ? origin->kernel->matched : 0;
+
+    for (size_t i = 0; i < image->kernel_count; i++)
+        if (image->kernels[i].function_count > 1)
+            probes |= image->kernels[i].matched;
+    return probes;
+}
+
 /* A module's function runs in the module's context whichever is current, and our memory and
  * streams must outlast a green context. */
 static bool bind_in_home(const struct kernel_origin *origin, cu_context home, uint32_t *markers)
@@ -198,8 +212,7 @@ static bool bind_in_home(const struct kernel_origin *origin, cu_context home, ui
         if (!device_obstacle(name.device))
             own_kernels_load(&name, &errand);
         bind_in(origin, &name);
-        if (origin->kernel && origin->kernel->probed)
-            *markers = markers_number(&name, origin->kernel->matched);
+        *markers = markers_number(&name, probes_within_reach(origin));
         errand_end(&errand);
     }
     agent_pop_context(&capture);

@@ -2,6 +2,7 @@
 
 #include "abi/identity.h"
 #include "agent/agent.h"
+#include "agent/launch.h"
 #include "agent/own_kernels.h"
 #include "agent/watch.h"
 #include "driver/clock.h"
@@ -52,6 +53,7 @@ void markers_open(const struct context *context)
     markers->kernels.table = context->maps + table_offset();
     markers->own_stream = context->bind_stream;
     markers->context_id = context->name.id;
+    launch_forget_all();
 }
 
 void markers_forget(cu_context context)

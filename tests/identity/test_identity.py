@@ -45,6 +45,10 @@ class Identity(CommandCase):
     def test_replays(self):
         self.assertEqual(self.unknown("replays"), 0)
 
+    def test_sites(self):
+        self.trace("replays", PROBES / "identity_sites.bpf.c")
+        self.assertEqual(count_unknown(self.report, THREADS, GRAPH_KERNELS), 0)
+
     def test_sites_through_ptx(self):
         self.trace("replays", Path(__file__).with_name("tally.bpf.c"), "--backend", "ptx")
         self.assertEqual(self.report["maps"]["seen_in"], self.report["maps"]["made_in"])
