@@ -187,10 +187,13 @@ static void take_address(struct reading *reading)
 static void take_access(struct reading *reading)
 {
     static const uint8_t plain_sizes[8] = {1, 1, 2, 2, 4, 8, 16}, atomic_sizes[8] = {4, 4, 8, 8};
+    static const uint8_t float_sizes[16] = {[9] = 4, [11] = 16, [15] = 8};
     struct instruction *out = reading->out;
     bool plain = out->operation == OP_LOAD || out->operation == OP_STORE;
 
     out->size = (plain ? plain_sizes : atomic_sizes)[word_bits(out->word, 73, 75)];
+    if (reading->layout & OF_FLOATS)
+        out->size = float_sizes[word_bits(out->word, 73, 76)];
     reading->invalid |= !out->size || (out->space == SPACE_CONSTANT && out->size > 8);
     widen(&out->operands[SLOT_D], out->size);
     widen(&out->operands[SLOT_B], out->size);
@@ -292,6 +295,8 @@ static bool read_as(const struct opcode *row, bool twin, word128 word, struct in
         take_target(&reading);
     if (row->space)
         take_access(&reading);
+    if (row->layout & OF_FLOATS)
+        out->operation = OP_TIMING_ONLY;
     apply_modifiers(&reading, row->code);
     take_unused_registers(&reading, reading.taken | row->ones);
     return !reading.invalid && (word & ~reading.taken) == row->ones;

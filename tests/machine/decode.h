@@ -229,7 +229,7 @@ static inline bool instruction_has_no_effect(const struct instruction *instructi
     const struct operand *operands = instruction->operands;
 
     return predicate_is(&operands[SLOT_GUARD], false) ||
-           (instruction->operation < OP_LOAD && !operands[SLOT_D].width &&
+           (instruction->operation < OP_LOAD && !instruction->space && !operands[SLOT_D].width &&
             !operands[SLOT_P_OUT].width && !operands[SLOT_Q_OUT].width);
 }
 

@@ -5,14 +5,20 @@
 /* A walk's state: cycles or a barrier mask, and whether the flight's guard has been rewritten. */
 enum { STATE_VALUE = 0x3f, STATE_GUARD_CHANGED = 0x40 };
 
-static bool is_exclusive(const struct flight *flight, const struct instruction *other,
+static bool is_borrower(const struct flow *flow, size_t index)
+{
+    return flow->is_borrower && flow->is_borrower[index];
+}
+
+static bool is_exclusive(const struct flow *flow, const struct flight *flight, size_t index,
                          unsigned state)
 {
+    const struct instruction *other = &flow_node(flow, index)->instruction;
     const struct operand *guard = &other->operands[SLOT_GUARD];
 
     return instruction_has_no_effect(other) ||
-           (!(state & STATE_GUARD_CHANGED) && flight->guard.width &&
-            operand_overlaps(guard, flight->guard.cell, 1) &&
+           (!(state & STATE_GUARD_CHANGED) && flight->guard.width && !is_borrower(flow, index) &&
+            !is_borrower(flow, flight->origin) && operand_overlaps(guard, flight->guard.cell, 1) &&
             guard->negated != flight->guard.negated);
 }
 
@@ -59,7 +65,7 @@ static int visit_fixed(struct flow *flow, size_t index, unsigned *state, const v
                    : check_distance(flow, flight, index, (struct use){(enum port)UNIT_GLOBAL, true},
                                     flight->cell, elapsed);
     const struct instruction *instruction = &flow_node(flow, index)->instruction;
-    bool exclusive = is_exclusive(flight, instruction, *state);
+    bool exclusive = is_exclusive(flow, flight, index, *state);
 
     for (enum slot slot = exclusive ? SLOT_GUARD : 0; slot < SLOT_COUNT; slot++) {
         const struct operand *operand = &instruction->operands[slot];
@@ -74,7 +80,7 @@ static int visit_fixed(struct flow *flow, size_t index, unsigned *state, const v
             return status;
     }
     *state += control_cycles(instruction->control);
-    if (writes_guard(flight, instruction))
+    if (writes_guard(flight, instruction) && !is_borrower(flow, index))
         *state |= STATE_GUARD_CHANGED;
     return (*state & STATE_VALUE) < (flight->use.writes ? LATENCY_LIMIT : READ_LATENCY_LIMIT);
 }
@@ -117,7 +123,7 @@ static int visit_variable(struct flow *flow, size_t index, unsigned *state, cons
     const struct instruction *instruction = &flow_node(flow, index)->instruction;
     struct control control = instruction->control;
     bool behind = is_behind(flight, instruction);
-    enum slot first = is_exclusive(flight, instruction, *state) ? SLOT_GUARD
+    enum slot first = is_exclusive(flow, flight, index, *state) ? SLOT_GUARD
                       : behind                                  ? RESULT_COUNT
                                                                 : 0;
 
@@ -136,7 +142,7 @@ static int visit_variable(struct flow *flow, size_t index, unsigned *state, cons
         control.read_barrier = BARRIER_NONE;
     if (behind)
         *state |= control_barriers(control);
-    if (writes_guard(flight, instruction))
+    if (writes_guard(flight, instruction) && !is_borrower(flow, index))
         *state |= STATE_GUARD_CHANGED;
     return 1;
 }

@@ -14,8 +14,13 @@ struct splice {
 
 int hazards_check(struct machine_text text, struct error *error)
 {
+    return hazards_check_with_borrowers(text, NULL, error);
+}
+
+int hazards_check_with_borrowers(struct machine_text text, const bool *is_borrower, struct error *error)
+{
     struct error unwanted;
-    struct flow flow = {.text = text, .error = error ? error : &unwanted};
+    struct flow flow = {.text = text, .error = error ? error : &unwanted, .is_borrower = is_borrower};
     int status = flow_add_root(&flow, 0);
 
     if (!status)

@@ -25,6 +25,7 @@ enum {
     UNIFORM_OUT = 1 << 17, /* the results only */
     PAIRS = 1 << 18,       /* registers hold 64 bits */
     CONVERTS = 1 << 19,    /* bits 75..76 and 84..85 size the result and the source */
+    OF_FLOATS = 1 << 20,   /* an atomic, whose type is in bits 73..76; it is not emulated */
 };
 
 struct opcode {

@@ -17,6 +17,7 @@ struct check {
     struct site_limits limits;
     /* The spliced text, with a copy of a body for each call, so that each returns to its own. */
     VEC(word128) unrolled;
+    VEC(bool) is_borrower; /* for each of its instructions */
 };
 
 static word128 with_target(word128 word, int64_t distance)
@@ -60,6 +61,7 @@ static int step(struct check *check, struct site_state *state, size_t index,
 
     if (status)
         return -EINVAL;
+    check->is_borrower.items[index] = true;
     site_state_step(state, out);
     return instruction_blame(out, index, check_own_instruction(check, out), check->kernel.error);
 }
@@ -81,7 +83,7 @@ static int follow_call(struct check *check, struct site_state *state, size_t cal
         if (instruction.operation == OP_RET)
             instruction.word =
                 as_branch(instruction.word, (int64_t)(call + 1 - check->unrolled.count));
-        if (!vec_push(&check->unrolled, instruction.word))
+        if (!vec_push(&check->unrolled, instruction.word) || !vec_push(&check->is_borrower, true))
             return error_no_memory(check->kernel.error);
     }
     return 0;
@@ -152,6 +154,7 @@ static int check_all(struct check *check)
     struct machine_text original = check->kernel.text;
     int status = flow_add_root(&check->kernel, 0);
 
+    memcpy(check->unrolled.items, check->spliced.code, check->spliced.count * sizeof(word128));
     /* The first instruction is the business of hazards_check_splice. */
     for (size_t index = 1; index < original.count && !status; index++) {
         const struct instruction *was = &flow_node(&check->kernel, index)->instruction;
@@ -162,7 +165,7 @@ static int check_all(struct check *check)
     }
     return status
                ? status
-               : hazards_check((struct machine_text){check->unrolled.items, check->unrolled.count},
+               : hazards_check_with_borrowers((struct machine_text){check->unrolled.items, check->unrolled.count}, check->is_borrower.items,
                                check->kernel.error);
 }
 
@@ -173,13 +176,11 @@ int hazards_check_sites(struct machine_text original, struct machine_text splice
 
     if (spliced.count < original.count)
         return error_set(error, EINVAL, "the spliced function is shorter than the original");
-    if (!vec_extend(&check.unrolled, spliced.count))
-        return error_no_memory(error);
-    memcpy(check.unrolled.items, spliced.code, spliced.count * sizeof(word128));
 
-    int status = check_all(&check);
+    int status = vec_extend(&check.unrolled, spliced.count) && vec_extend(&check.is_borrower, spliced.count) ? check_all(&check) : error_no_memory(error);
 
     flow_free(&check.kernel);
     vec_free(&check.unrolled);
+    vec_free(&check.is_borrower);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "machine/site_state.h"
 
 /* Tokens below CELL_COUNT are the kernel's cells. PACKED plus a mask is those of its predicates. */
-enum { PACKED = 0x400, LOST = 0xffff, STACK_POINTER = 1 };
+enum { PACKED = 0x400, LOST = 0xffff, STACK_POINTER = 1, MAX_CALL_DEPTH = 8 };
 
 /* What a walk knows of the lanes: 0, or 1 + the condition under which the cell has been rewritten.
  */
@@ -93,21 +93,42 @@ static bool touches(const struct instruction *instruction, enum slot first, enum
     return false;
 }
 
+/* A search for a read of one cell, in a kernel or in one call of a subroutine. */
+struct search {
+    unsigned cell;
+    bool in_call;
+    VEC(size_t) calls; /* that the old value reaches */
+    bool returns;      /* with the old value */
+};
+
+static int note_call(struct flow *flow, struct search *search, size_t index)
+{
+    vec_for_each (call, &search->calls)
+        if (*call == index)
+            return 0;
+    return vec_push(&search->calls, index) ? 0 : error_no_memory(flow->error);
+}
+
 static int visit_kernel(struct flow *flow, size_t index, unsigned *state, const void *context)
 {
     const struct instruction *instruction = &flow_node(flow, index)->instruction;
-    unsigned cell = *(const unsigned *)context;
-    unsigned condition = condition_of(&instruction->operands[SLOT_GUARD]);
+    struct search *search = *(struct search *const *)context;
+    unsigned cell = search->cell, condition = condition_of(&instruction->operands[SLOT_GUARD]);
     bool only_rewritten_lanes = condition && condition == *state;
 
     if (instruction_has_no_effect(instruction))
         return 1;
     if (touches(instruction, only_rewritten_lanes ? SLOT_GUARD : RESULT_COUNT, SLOT_COUNT, cell))
         return instruction_blame(instruction, index,
-                                 error_set(flow->error, EINVAL,
-                                           "reads %s, which a stub has overwritten",
+                                 error_set(flow->error, EINVAL, "reads %s, which a stub has overwritten",
                                            cell_name(cell).text),
                                  flow->error);
+    if (instruction->operation == OP_CALL && !condition)
+        return note_call(flow, search, index);
+    if (instruction->operation == OP_RET && !condition && search->in_call) {
+        search->returns = true;
+        return 0;
+    }
     if (touches(instruction, 0, RESULT_COUNT, cell)) {
         if (!condition || (*state && ((condition - 1) ^ (*state - 1)) == 1))
             return 0;
@@ -116,6 +137,24 @@ static int visit_kernel(struct flow *flow, size_t index, unsigned *state, const 
     if (*state && touches(instruction, 0, RESULT_COUNT, CELL_PREDICATE + (*state - 1) / 2))
         *state = NOT_REWRITTEN;
     return 1;
+}
+
+/* A subroutine that the search enters returns only to the call that entered it. */
+static int find_read(struct flow *kernel, struct search *search, size_t start, unsigned depth)
+{
+    int status = depth < MAX_CALL_DEPTH ? flow_walk(kernel, start, NOT_REWRITTEN, visit_kernel, &search)
+                                        : error_set(kernel->error, EILSEQ, "calls nest too deeply");
+
+    for (size_t i = 0; i < search->calls.count && !status; i++) {
+        size_t call = search->calls.items[i];
+        struct search inner = {search->cell, .in_call = true};
+
+        status = find_read(kernel, &inner, call + (size_t)flow_node(kernel, call)->instruction.offset, depth + 1);
+        if (!status && inner.returns)
+            status = flow_walk(kernel, call + 1, NOT_REWRITTEN, visit_kernel, &search);
+    }
+    vec_free(&search->calls);
+    return status;
 }
 
 struct question {
@@ -146,7 +185,7 @@ int site_state_check(const struct site_state *state, struct flow *kernel, size_t
 
     for (unsigned cell = 0; cell < CELL_COUNT && !status; cell++) {
         if (state->cells[cell] != cell)
-            status = flow_walk(kernel, index, NOT_REWRITTEN, visit_kernel, &cell);
+            status = find_read(kernel, &(struct search){.cell = cell}, index, 0);
         if (status == -EINVAL && !has_value(kernel, cell, index))
             status = 0;
     }
