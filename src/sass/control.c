@@ -128,7 +128,7 @@ static uint32_t stall_until(struct pipeline *pipeline, uint32_t earliest)
 
 void sass_assign_control(struct sass_code *code)
 {
-    struct pipeline pipeline = {.barrier_count = code->at_site ? 1 : SASS_BARRIERS};
+    struct pipeline pipeline = {.barrier_count = code->has_one_barrier ? 1 : SASS_BARRIERS};
     bool after_label = false;
 
     vec_for_each (insn, &code->insns) {

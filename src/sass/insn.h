@@ -155,8 +155,10 @@ struct sass_code {
     VEC(uint8_t) widths; /* of each virtual register */
     uint32_t label_count;
     uint32_t local_bytes;
-    bool at_site;       /* it runs amid the kernel: below its stack pointer, and on one barrier */
-    bool out_of_memory; /* sticks, so that passes check once at their end */
+    bool at_site; /* it runs amid the kernel, below its stack pointer */
+    bool
+        has_one_barrier; /* which the site chooses, since the kernel's loads may be on the others */
+    bool out_of_memory;  /* sticks, so that passes check once at their end */
 };
 
 static inline struct sass_operand sass_register(unsigned number)

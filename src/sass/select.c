@@ -6,6 +6,8 @@
 #include "sass/passes.h"
 #include "sass/selection.h"
 
+enum { WORTH_SKIPPING = 32 /* operations of the IR */ };
+
 static struct sass_operand negated(struct sass_operand operand)
 {
     operand.negate = true;
@@ -395,9 +397,18 @@ void sass_select(const struct ir_program *program, const struct sass_site_form *
     const struct ir_insn *insn = program->insns + (form ? select_site(&selection, form) : 0);
     const struct ir_insn *end = program->insns + program->insn_count;
 
+    /* A guard often leaves no lane to run a site's probe. */
+    struct ir_insn skip = {IR_JUMP_IF_NONE, .offset = program->label_count};
+    bool skips = form && end - insn > WORTH_SKIPPING;
+
+    code->label_count += skips;
     if (insn < end)
         find_maps(&selection);
+    if (skips)
+        select_jump(&selection, &skip);
     while (insn < end)
         insn += select_next(&selection, insn, end);
+    if (skips)
+        emit(&selection, (struct sass_insn){SASS_LABEL, .offset = (int32_t)skip.offset});
     free(selection.values);
 }

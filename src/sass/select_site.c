@@ -236,6 +236,7 @@ unsigned select_site(struct selection *selection, const struct sass_site_form *f
     unsigned count = 0;
 
     code->at_site = true;
+    code->has_one_barrier = form->part != PART_BODY;
     selection->scratch_count = form->scratch_predicates;
     selection->lanes = form->is_branch ? ALWAYS : narrow_lanes(selection, form, access.condition);
     if (form->part == PART_CALLER) {

@@ -64,7 +64,7 @@ static int choose_template(const struct site_stubs *stubs, struct request *reque
     plan->cells[CELL_BARRIER_MASK] = 1 << plan->cells[CELL_BARRIER];
     plan->refusal = "too few registers can be borrowed there";
     for (unsigned attempt = 0; attempt < 2 * SASS_FITS; attempt++) {
-        enum sass_fit fit = attempt % SASS_FITS;
+        unsigned fit = attempt % SASS_FITS;
         int status = sass_template_for(request->templates, request->form, fit, &plan->template);
 
         plan->drains = attempt >= SASS_FITS;

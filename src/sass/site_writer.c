@@ -99,7 +99,8 @@ void site_put_plan(struct site_writer *writer, const struct site_plan *plan)
     if (copy)
         add_wait(writer, copy);
     writer->out_of_memory |= !copy;
-    writer->wait = plan->cells[CELL_BARRIER_MASK];
+    writer->wait =
+        plan->template->has_one_barrier ? plan->cells[CELL_BARRIER_MASK] : SASS_ALL_BARRIERS;
     move_predicates(writer, &plan->loan, SASS_R2P);
     move_saved(writer, plan, SASS_LDL);
     writer->uses_stack |= depth != 0;

@@ -19,9 +19,12 @@ static const struct {
     uint8_t most_registers, slack, scratch_predicates;
 } fits[SASS_FITS] = {
     [FIT_ROOMY] = {TEMPLATE_MAX_REGISTERS - 4, 4, 2},
-    [FIT_TIGHT] = {TEMPLATE_MAX_REGISTERS - 4, 0, 1},
-    [FIT_NARROW] = {20, 0, 1},
-    [FIT_NARROWEST] = {12, 0, 1},
+    {TEMPLATE_MAX_REGISTERS - 4, 0, 1},
+    {42, 0, 1},
+    {34, 0, 1},
+    {26, 0, 1},
+    {18, 0, 1},
+    {12, 0, 1},
 };
 
 /* One instruction of a template, while its blanks are made. */
@@ -102,6 +105,8 @@ static void blank_instruction(struct blanking *blanking)
     if (insn->site_number)
         add_blank(blanking, insn->op == SASS_LDC ? SASS_CONSTANT_OFFSET : SASS_IMMEDIATE,
                   insn->site_number);
+    if (!blanking->template->has_one_barrier)
+        return;
     if (insn->control.write_barrier != SASS_NO_BARRIER)
         add_blank(blanking, SASS_WRITE_BARRIER, CELL_BARRIER);
     if (insn->control.read_barrier != SASS_NO_BARRIER)
@@ -126,6 +131,7 @@ static int make_blanks(const struct sass_code *code, struct sass_template *templ
 {
     struct blanking blanking = {.template = template};
 
+    template->has_one_barrier = code->has_one_barrier;
     vec_for_each (insn, &code->insns) {
         if (insn->op == SASS_LABEL)
             continue;
@@ -137,7 +143,7 @@ static int make_blanks(const struct sass_code *code, struct sass_template *templ
     return blanking.out_of_memory ? -ENOMEM : 0;
 }
 
-static int compile(const struct ir_program *program, struct sass_site_form form, enum sass_fit fit,
+static int compile(const struct ir_program *program, struct sass_site_form form, unsigned fit,
                    struct sass_template *out)
 {
     struct sass_code code = {0};
@@ -155,8 +161,8 @@ static int compile(const struct ir_program *program, struct sass_site_form form,
     return status;
 }
 
-int sass_template_for(struct sass_templates *templates, struct sass_site_form form,
-                      enum sass_fit fit, const struct sass_template **out)
+int sass_template_for(struct sass_templates *templates, struct sass_site_form form, unsigned fit,
+                      const struct sass_template **out)
 {
     struct form_templates *found = templates->forms;
 

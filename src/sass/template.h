@@ -5,8 +5,8 @@
 #include "sass/site_form.h"
 #include "sass/stub.h"
 
-/* From the fastest code to the one that needs the fewest registers, and may spill for that. */
-enum sass_fit { FIT_ROOMY, FIT_TIGHT, FIT_NARROW, FIT_NARROWEST, SASS_FITS };
+/* From the fastest code, through one with no register to spare, to ones that spill ever more. */
+enum { FIT_ROOMY = 0, SASS_FITS = 7 };
 
 enum { TEMPLATE_MAX_REGISTERS = 64 };
 
@@ -26,7 +26,8 @@ struct sass_template {
     VEC(struct template_blank) blanks;
     struct register_group groups[TEMPLATE_MAX_REGISTERS]; /* the widest first; R1 is in none */
     uint8_t group_count;
-    uint8_t predicates; /* that it writes */
+    uint8_t predicates;   /* that it writes */
+    bool has_one_barrier; /* CELL_BARRIER; else it uses all */
     bool reads_address, reads_value;
 };
 
@@ -37,11 +38,11 @@ struct sass_templates {
 };
 
 /* Compiles on first use. Fails with -E2BIG or -ENOMEM. */
-int sass_template_for(struct sass_templates *templates, struct sass_site_form form,
-                      enum sass_fit fit, const struct sass_template **out);
+int sass_template_for(struct sass_templates *templates, struct sass_site_form form, unsigned fit,
+                      const struct sass_template **out);
 void sass_templates_free(struct sass_templates *templates);
 
-/* Returns the copy's first word, or NULL without memory. Its barrier may be pending at its end. */
+/* Returns the copy's first word, or NULL without memory. Its barriers may be pending at its end. */
 struct sass_word *sass_append_template(sass_text *text, const struct sass_template *template,
                                        const uint32_t cells[SASS_CELLS],
                                        const struct sass_site *slots);

@@ -62,7 +62,8 @@ static int visit_fixed(struct flow *flow, size_t index, unsigned *state, const v
     if (index < flow->first) /* only a load into a register can come straight away */
         return flight->cell >= CELL_UNIFORM
                    ? 0
-                   : check_distance(flow, flight, index, (struct use){(enum port)UNIT_GLOBAL, true},
+                   : check_distance(flow, flight, index,
+                                    (struct use){(enum port)UNIT_GLOBAL, .writes = true},
                                     flight->cell, elapsed);
     const struct instruction *instruction = &flow_node(flow, index)->instruction;
     bool exclusive = is_exclusive(flow, flight, index, *state);

@@ -23,7 +23,8 @@ struct flow {
     struct machine_text text;
     size_t first; /* instructions before this one are outside: a successor, but never a node */
     struct error *error;
-    /* Optional, for each instruction: it is a probe's, which gives back the predicates it borrows. */
+    /* Optional, for each instruction: it is a probe's, which gives back the predicates it borrows.
+     */
     const bool *is_borrower;
 
     struct flow_node *nodes;

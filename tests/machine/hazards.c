@@ -17,10 +17,12 @@ int hazards_check(struct machine_text text, struct error *error)
     return hazards_check_with_borrowers(text, NULL, error);
 }
 
-int hazards_check_with_borrowers(struct machine_text text, const bool *is_borrower, struct error *error)
+int hazards_check_with_borrowers(struct machine_text text, const bool *is_borrower,
+                                 struct error *error)
 {
     struct error unwanted;
-    struct flow flow = {.text = text, .error = error ? error : &unwanted, .is_borrower = is_borrower};
+    struct flow flow = {
+        .text = text, .error = error ? error : &unwanted, .is_borrower = is_borrower};
     int status = flow_add_root(&flow, 0);
 
     if (!status)
@@ -174,13 +176,13 @@ static int check_arrival(struct splice *splice, struct flight flight, size_t stu
 
     flight.own_unit_only = true; /* the only drain that has been measured on hardware */
     flight.source = "an instruction with a barrier before the exit";
-    flight.use = (struct use){(enum port)UNIT_OTHER, true};
+    flight.use = (struct use){(enum port)UNIT_OTHER, .writes = true};
     for (unsigned barrier = 0; barrier < BARRIER_COUNT && !status; barrier++)
         if (!(barriers_cleared(splice, flight.origin) >> barrier & 1))
             status = flight_follow_variable(flow, &flight, stub, 1u << barrier);
     for (size_t i = 0; i < ARRAY_COUNT(unknown) && !status; i++) {
         flight.source = unknown[i].source;
-        flight.use = (struct use){(enum port)unknown[i].unit, unknown[i].writes};
+        flight.use = (struct use){(enum port)unknown[i].unit, .writes = unknown[i].writes};
         if (!unit_is_variable(unknown[i].unit))
             status = flight_follow_fixed(flow, &flight, stub, elapsed);
         else if (unknown[i].writes || flight.cell == CELL_REGISTER)

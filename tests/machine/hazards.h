@@ -11,8 +11,10 @@
 /* Checks a whole function, which starts with nothing in flight. */
 int hazards_check(struct machine_text text, struct error *error);
 
-/* The same, where the marked instructions use predicates for their own ends and then restore them. */
-int hazards_check_with_borrowers(struct machine_text text, const bool *is_borrower, struct error *error);
+/* The same, where the marked instructions use predicates for their own ends and then restore them.
+ */
+int hazards_check_with_borrowers(struct machine_text text, const bool *is_borrower,
+                                 struct error *error);
 
 /* Checks a function against its spliced form: stubs appended, and instruction 0 and each EXIT
  * replaced by a branch (either kind of site may be left alone). The original may hold any

@@ -11,7 +11,8 @@ static bool is_variable(enum port port)
 
 struct use use_of(const struct instruction *instruction, enum slot slot, unsigned part)
 {
-    struct use use = {(enum port)instruction->unit, slot < RESULT_COUNT};
+    struct use use = {(enum port)instruction->unit, slot < RESULT_COUNT,
+                      instruction->operation == OP_PACK_PREDICATES};
     bool wide = instruction->unit == UNIT_WIDE;
 
     if (slot == SLOT_GUARD || (instruction->operation == OP_VOTE && slot == SLOT_P_IN))
@@ -113,6 +114,8 @@ unsigned latency_between(struct use first, struct use second, unsigned cell)
 {
     if (!first.writes)
         return second.writes ? write_after_read(first.port, second.port, cell) : 0;
+    if (first.lands_early && second.writes && !is_variable(second.port))
+        return 1;
     if (cell < CELL_UNIFORM)
         return (second.writes ? register_write_after_write
                               : register_read_after_write)(first.port, second.port);

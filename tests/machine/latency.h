@@ -20,6 +20,7 @@ enum port {
 struct use {
     enum port port;
     bool writes;
+    bool lands_early; /* P2R: ptxas overwrites its result at once */
 };
 
 /* part counts the cells of the operand. */

@@ -12,7 +12,7 @@ enum { BIT_WAIT = 116, STACK_POINTER = 1 };
 #define TARGET (BITS(16, 23) | BITS(34, 81))
 
 struct check {
-    struct flow kernel;
+    struct site_kernel kernel;
     struct machine_text spliced;
     struct site_limits limits;
     /* The spliced text, with a copy of a body for each call, so that each returns to its own. */
@@ -35,7 +35,7 @@ static word128 as_branch(word128 word, int64_t distance)
 
 static int check_own_instruction(const struct check *check, const struct instruction *instruction)
 {
-    struct error *error = check->kernel.error;
+    struct error *error = check->kernel.flow.error;
     const struct operand *base = &instruction->operands[SLOT_A];
 
     if (instruction->operation > OP_RET || instruction->operation == OP_EXIT ||
@@ -56,14 +56,15 @@ static int step(struct check *check, struct site_state *state, size_t index,
                 struct instruction *out)
 {
     int status = index < check->spliced.count
-                     ? instruction_decode(check->spliced, index, out, check->kernel.error)
-                     : error_set(check->kernel.error, EINVAL, "a stub has no end");
+                     ? instruction_decode(check->spliced, index, out, check->kernel.flow.error)
+                     : error_set(check->kernel.flow.error, EINVAL, "a stub has no end");
 
     if (status)
         return -EINVAL;
     check->is_borrower.items[index] = true;
     site_state_step(state, out);
-    return instruction_blame(out, index, check_own_instruction(check, out), check->kernel.error);
+    return instruction_blame(out, index, check_own_instruction(check, out),
+                             check->kernel.flow.error);
 }
 
 static int follow_call(struct check *check, struct site_state *state, size_t call, size_t body)
@@ -73,7 +74,7 @@ static int follow_call(struct check *check, struct site_state *state, size_t cal
 
     if (word_bits(text_word(check->spliced, call - 1), 32, 63) !=
         (call + 1) * MACHINE_INSTRUCTION_BYTES)
-        return error_set(check->kernel.error, EINVAL, "a call does not set its way back");
+        return error_set(check->kernel.flow.error, EINVAL, "a call does not set its way back");
     check->unrolled.items[call] = as_branch(check->unrolled.items[call], (int64_t)(copy - call));
     for (size_t index = body; instruction.operation != OP_RET; index++) {
         int status = step(check, state, index, &instruction);
@@ -84,7 +85,7 @@ static int follow_call(struct check *check, struct site_state *state, size_t cal
             instruction.word =
                 as_branch(instruction.word, (int64_t)(call + 1 - check->unrolled.count));
         if (!vec_push(&check->unrolled, instruction.word) || !vec_push(&check->is_borrower, true))
-            return error_no_memory(check->kernel.error);
+            return error_no_memory(check->kernel.flow.error);
     }
     return 0;
 }
@@ -92,7 +93,7 @@ static int follow_call(struct check *check, struct site_state *state, size_t cal
 /* Whether the word at index is the site's instruction, which may have come to wait for more. */
 static bool is_displaced(const struct check *check, size_t site, size_t index)
 {
-    const struct instruction *was = &flow_node(&check->kernel, site)->instruction;
+    const struct instruction *was = &flow_node(&check->kernel.flow, site)->instruction;
     word128 expected = was->word & ~REUSE_FLAGS, word = text_word(check->spliced, index);
 
     if (was->operation == OP_BRA)
@@ -117,7 +118,7 @@ static int check_stub(struct check *check, size_t site, size_t index)
 
             if (instruction.operation == OP_CALL)
                 status = follow_call(check, &state, index, target);
-            if (instruction.operation == OP_BRA && target < check->kernel.text.count)
+            if (instruction.operation == OP_BRA && target < check->kernel.flow.text.count)
                 break;
         }
         if (status)
@@ -125,17 +126,18 @@ static int check_stub(struct check *check, size_t site, size_t index)
     }
     if (!displaced || index + (size_t)instruction.offset != site + 1 ||
         instruction.operands[SLOT_GUARD].width)
-        return error_set(check->kernel.error, EINVAL, "its stub must run it and come back");
-    return site + 1 < check->kernel.text.count &&
-                   flow_node(&check->kernel, site + 1)->instruction.name
-               ? site_state_check(&state, &check->kernel, site + 1)
-               : 0;
+        return error_set(check->kernel.flow.error, EINVAL, "its stub must run it and come back");
+
+    const struct flow_node *node = flow_node(&check->kernel.flow, site);
+    bool goes_on = node->successor_count && node->successors[node->successor_count - 1] == site + 1;
+
+    return goes_on ? site_state_check(&state, &check->kernel, site + 1) : 0;
 }
 
 static int check_site(struct check *check, size_t site)
 {
-    const struct instruction *was = &flow_node(&check->kernel, site)->instruction;
-    struct error *error = check->kernel.error;
+    const struct instruction *was = &flow_node(&check->kernel.flow, site)->instruction;
+    struct error *error = check->kernel.flow.error;
     struct instruction branch;
 
     if (instruction_decode(check->spliced, site, &branch, error) || branch.operation != OP_BRA ||
@@ -151,35 +153,40 @@ static int check_site(struct check *check, size_t site)
 
 static int check_all(struct check *check)
 {
-    struct machine_text original = check->kernel.text;
-    int status = flow_add_root(&check->kernel, 0);
+    struct machine_text original = check->kernel.flow.text;
+    int status = flow_add_root(&check->kernel.flow, 0);
 
     memcpy(check->unrolled.items, check->spliced.code, check->spliced.count * sizeof(word128));
     /* The first instruction is the business of hazards_check_splice. */
     for (size_t index = 1; index < original.count && !status; index++) {
-        const struct instruction *was = &flow_node(&check->kernel, index)->instruction;
+        const struct instruction *was = &flow_node(&check->kernel.flow, index)->instruction;
         word128 word = text_word(check->spliced, index);
 
         if (was->name && word != was->word && word != (was->word & ~REUSE_FLAGS))
-            status = instruction_blame(was, index, check_site(check, index), check->kernel.error);
+            status =
+                instruction_blame(was, index, check_site(check, index), check->kernel.flow.error);
     }
-    return status
-               ? status
-               : hazards_check_with_borrowers((struct machine_text){check->unrolled.items, check->unrolled.count}, check->is_borrower.items,
-                               check->kernel.error);
+    return status ? status
+                  : hazards_check_with_borrowers(
+                        (struct machine_text){check->unrolled.items, check->unrolled.count},
+                        check->is_borrower.items, check->kernel.flow.error);
 }
 
 int hazards_check_sites(struct machine_text original, struct machine_text spliced,
                         struct site_limits limits, struct error *error)
 {
-    struct check check = {{original, .error = error}, spliced, .limits = limits};
+    struct check check = {
+        .kernel.flow = {original, .error = error}, .spliced = spliced, .limits = limits};
 
     if (spliced.count < original.count)
         return error_set(error, EINVAL, "the spliced function is shorter than the original");
 
-    int status = vec_extend(&check.unrolled, spliced.count) && vec_extend(&check.is_borrower, spliced.count) ? check_all(&check) : error_no_memory(error);
+    int status =
+        vec_extend(&check.unrolled, spliced.count) && vec_extend(&check.is_borrower, spliced.count)
+            ? check_all(&check)
+            : error_no_memory(error);
 
-    flow_free(&check.kernel);
+    flow_free(&check.kernel.flow);
     vec_free(&check.unrolled);
     vec_free(&check.is_borrower);
     return status;

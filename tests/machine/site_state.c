@@ -120,7 +120,8 @@ static int visit_kernel(struct flow *flow, size_t index, unsigned *state, const 
         return 1;
     if (touches(instruction, only_rewritten_lanes ? SLOT_GUARD : RESULT_COUNT, SLOT_COUNT, cell))
         return instruction_blame(instruction, index,
-                                 error_set(flow->error, EINVAL, "reads %s, which a stub has overwritten",
+                                 error_set(flow->error, EINVAL,
+                                           "reads %s, which a stub has overwritten",
                                            cell_name(cell).text),
                                  flow->error);
     if (instruction->operation == OP_CALL && !condition)
@@ -142,14 +143,16 @@ static int visit_kernel(struct flow *flow, size_t index, unsigned *state, const 
 /* A subroutine that the search enters returns only to the call that entered it. */
 static int find_read(struct flow *kernel, struct search *search, size_t start, unsigned depth)
 {
-    int status = depth < MAX_CALL_DEPTH ? flow_walk(kernel, start, NOT_REWRITTEN, visit_kernel, &search)
-                                        : error_set(kernel->error, EILSEQ, "calls nest too deeply");
+    int status = depth < MAX_CALL_DEPTH
+                     ? flow_walk(kernel, start, NOT_REWRITTEN, visit_kernel, &search)
+                     : error_set(kernel->error, EILSEQ, "calls nest too deeply");
 
     for (size_t i = 0; i < search->calls.count && !status; i++) {
         size_t call = search->calls.items[i];
         struct search inner = {search->cell, .in_call = true};
 
-        status = find_read(kernel, &inner, call + (size_t)flow_node(kernel, call)->instruction.offset, depth + 1);
+        status = find_read(kernel, &inner,
+                           call + (size_t)flow_node(kernel, call)->instruction.offset, depth + 1);
         if (!status && inner.returns)
             status = flow_walk(kernel, call + 1, NOT_REWRITTEN, visit_kernel, &search);
     }
@@ -157,37 +160,44 @@ static int find_read(struct flow *kernel, struct search *search, size_t start, u
     return status;
 }
 
-struct question {
+struct writes {
+    struct site_kernel *kernel;
     unsigned cell;
-    size_t index;
 };
 
 /* The state says whether the cell has been written. */
-static int visit_earlier(struct flow *flow, size_t index, unsigned *state, const void *context)
+static int visit_from_start(struct flow *flow, size_t index, unsigned *state, const void *context)
 {
-    const struct question *question = context;
+    const struct writes *writes = context;
 
-    if (index == question->index && *state)
-        return -EEXIST;
-    *state |= touches(&flow_node(flow, index)->instruction, 0, RESULT_COUNT, question->cell);
+    writes->kernel->has_value[writes->cell][index] |= *state;
+    *state |= touches(&flow_node(flow, index)->instruction, 0, RESULT_COUNT, writes->cell);
     return 1;
 }
 
 /* Compilers read registers that they never wrote, in lanes whose result does not matter. */
-static bool has_value(struct flow *kernel, unsigned cell, size_t index)
+static int find_writes(struct site_kernel *kernel, unsigned cell)
 {
-    return flow_walk(kernel, 0, false, visit_earlier, &(struct question){cell, index}) != 0;
+    struct flow *flow = &kernel->flow;
+
+    if (kernel->has_value[cell])
+        return 0;
+    kernel->has_value[cell] = arena_alloc(&flow->arena, flow->text.count, sizeof(bool));
+    if (!kernel->has_value[cell])
+        return error_no_memory(flow->error);
+    return flow_walk(flow, 0, false, visit_from_start, &(struct writes){kernel, cell});
 }
 
-int site_state_check(const struct site_state *state, struct flow *kernel, size_t index)
+int site_state_check(const struct site_state *state, struct site_kernel *kernel, size_t index)
 {
     int status = 0;
 
     for (unsigned cell = 0; cell < CELL_COUNT && !status; cell++) {
-        if (state->cells[cell] != cell)
-            status = find_read(kernel, &(struct search){.cell = cell}, index, 0);
-        if (status == -EINVAL && !has_value(kernel, cell, index))
-            status = 0;
+        if (state->cells[cell] == cell)
+            continue;
+        status = find_writes(kernel, cell);
+        if (!status && kernel->has_value[cell][index])
+            status = find_read(&kernel->flow, &(struct search){.cell = cell}, index, 0);
     }
     return status;
 }
