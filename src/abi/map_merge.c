@@ -66,7 +66,7 @@ void map_set_fold_copies(const struct map_set *set, const uint8_t *memory, uint8
         fold_map(&set->maps[i], memory, primary + set->maps[i].layout.offset);
 }
 
-static size_t field_size(enum map_cell cell)
+size_t map_cell_field_bytes(enum map_cell cell)
 {
     switch (cell) {
     case CELL_STORED8:
@@ -109,7 +109,7 @@ static void merge_value(const struct map *map, const uint8_t *before, const uint
     for (uint32_t at = 0; at < map->value_size; at += size) {
         enum map_cell cell = cell_at(map, at);
 
-        size = min_u64(field_size(cell), map->value_size - at);
+        size = min_u64(map_cell_field_bytes(cell), map->value_size - at);
         uint64_t initial = before ? load_field(before + at, size) : 0;
         uint64_t changed = load_field(after + at, size), merged = load_field(total + at, size);
 
@@ -158,7 +158,7 @@ void map_subtract_values(const struct map *map, const uint8_t *amounts, uint8_t 
         uint32_t offset = at % map->value_size;
         enum map_cell cell = cell_at(map, offset);
 
-        size = min_u64(field_size(cell), map->value_size - offset);
+        size = min_u64(map_cell_field_bytes(cell), map->value_size - offset);
         if ((cell == CELL_ADD32 || cell == CELL_ADD64) && at >= start && at + size <= end)
             add_to_field(values + at, size, -load_field(amounts + at, size));
     }

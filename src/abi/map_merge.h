@@ -11,3 +11,6 @@ bool map_merge_values(const struct map *map, const uint8_t *before, const uint8_
 /* In the fields that probes add to and that lie within [start, end), takes amounts from values. */
 void map_subtract_values(const struct map *map, const uint8_t *amounts, uint8_t *values,
                          size_t start, size_t end);
+
+/* The size of the field that a cell belongs to. */
+size_t map_cell_field_bytes(enum map_cell cell);

@@ -2,7 +2,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/child.h"
@@ -10,6 +9,7 @@
 #include "cli/install.h"
 #include "cli/numbers.h"
 #include "cli/silence.h"
+#include "driver/clock.h"
 #include "shim/meeting.h"
 #include "trace/trace.h"
 
@@ -85,24 +85,16 @@ static bool search(struct start *start)
            fail(false, "%d loaders are running; choose one with --pid: %s", count, names);
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
-}
-
 static bool find_loader(struct start *start)
 {
-    int64_t deadline = now_ms() + start->wait_s * 1000;
+    uint64_t deadline = clock_now_ms() + start->wait_s * 1000;
 
     for (;; usleep(SEARCH_NAP_MS * 1000)) {
         if (!start->pid && !search(start))
             return false;
         if (start->pid && (start->socket = meeting_connect((pid_t)start->pid)) >= 0)
             return true;
-        if (now_ms() >= deadline)
+        if (clock_now_ms() >= deadline)
             break;
     }
     const char *hint = getenv(MEETING_GROUP_VARIABLE) ? " with this " MEETING_GROUP_VARIABLE : "";

@@ -25,32 +25,23 @@ typedef struct CUlinkState_st *cu_link;
     X(CUDA_OK, CUDA_SUCCESS, 0)                                                      \
     X(CUDA_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                               \
     X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                               \
-    X(CUDA_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                           \
     X(CUDA_DEINITIALIZED, CUDA_ERROR_DEINITIALIZED, 4)                               \
     X(CUDA_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                                \
     X(CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                     \
     X(CUDA_INVALID_IMAGE, CUDA_ERROR_INVALID_IMAGE, 200)                             \
     X(CUDA_INVALID_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, 201)                         \
-    X(CUDA_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                           \
-    X(CUDA_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                     \
     X(CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                     \
-    X(CUDA_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)       \
     X(CUDA_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)          \
     X(CUDA_DEVICE_SM_COUNT, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)            \
     X(CUDA_DEVICE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)           \
     X(CUDA_DEVICE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)           \
-    X(CUDA_FUNCTION_MAX_THREADS, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)         \
     X(CUDA_FUNCTION_CONSTANT_BYTES, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, 2)           \
     X(CUDA_FUNCTION_LOCAL_BYTES, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)              \
     X(CUDA_FUNCTION_REGISTERS, CU_FUNC_ATTRIBUTE_NUM_REGS, 4)                        \
     X(CUDA_JIT_MAX_REGISTERS, CU_JIT_MAX_REGISTERS, 0)                               \
     X(CUDA_JIT_WALL_TIME, CU_JIT_WALL_TIME, 2)                                       \
-    X(CUDA_JIT_INFO_LOG, CU_JIT_INFO_LOG_BUFFER, 3)                                  \
-    X(CUDA_JIT_INFO_LOG_BYTES, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, 4)                 \
     X(CUDA_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BUFFER, 5)                                \
     X(CUDA_JIT_ERROR_LOG_BYTES, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)               \
-    X(CUDA_JIT_TARGET, CU_JIT_TARGET, 9)                                             \
-    X(CUDA_JIT_FALLBACK, CU_JIT_FALLBACK_STRATEGY, 10)                               \
     X(CUDA_JIT_SYMBOL_NAMES, CU_JIT_GLOBAL_SYMBOL_NAMES, 17)                         \
     X(CUDA_JIT_LTO, CU_JIT_LTO, 20)                                                  \
     X(CUDA_INPUT_CUBIN, CU_JIT_INPUT_CUBIN, 0)                                       \
@@ -90,7 +81,6 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(primary_release, cuDevicePrimaryCtxRelease_v2, (cu_device))                                 \
     X(primary_get_state, cuDevicePrimaryCtxGetState, (cu_device, unsigned *, int *))              \
     X(context_get_current, cuCtxGetCurrent, (cu_context *))                                       \
-    X(context_set_current, cuCtxSetCurrent, (cu_context))                                         \
     X(context_push, cuCtxPushCurrent_v2, (cu_context))                                            \
     X(context_pop, cuCtxPopCurrent_v2, (cu_context *))                                            \
     X(context_get_device, cuCtxGetDevice, (cu_device *))                                          \
@@ -110,8 +100,6 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(copy_to_device_async, cuMemcpyHtoDAsync_v2, (cu_address, const void *, size_t, cu_stream))  \
     X(copy_to_host_async, cuMemcpyDtoHAsync_v2, (void *, cu_address, size_t, cu_stream))          \
     X(copy_rows_async, cuMemcpy2DAsync_v2, (const struct CUDA_MEMCPY2D_st *, cu_stream))          \
-    X(fill_async, cuMemsetD8Async, (cu_address, unsigned char, size_t, cu_stream))                \
-    X(fill_words_async, cuMemsetD32Async, (cu_address, unsigned, size_t, cu_stream))              \
     X(stream_priority_range, cuCtxGetStreamPriorityRange, (int *, int *))                         \
     X(stream_create_with_priority, cuStreamCreateWithPriority, (cu_stream *, unsigned, int))      \
     X(stream_is_capturing, cuStreamIsCapturing, (cu_stream, unsigned *))                          \
@@ -136,7 +124,6 @@ enum { DRIVER_CONSTANTS(DRIVER_CONSTANT) };
     X(library_get_global, cuLibraryGetGlobal, (cu_address *, size_t *, cu_library, const char *)) \
     X(function_get_name, cuFuncGetName, (const char **, cu_function))                             \
     X(function_get_module, cuFuncGetModule, (cu_module *, cu_function))                           \
-    X(function_get_attribute, cuFuncGetAttribute, (int *, unsigned, cu_function))                 \
     X(kernel_get_name, cuKernelGetName, (const char **, cu_kernel))                               \
     X(kernel_get_function, cuKernelGetFunction, (cu_function *, cu_kernel))                       \
     X(launch_kernel, cuLaunchKernel,                                                              \

@@ -15,6 +15,11 @@ static inline uint64_t clock_now_ns(void)
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+static inline uint64_t clock_now_ms(void)
+{
+    return clock_now_ns() / NS_PER_MS;
+}
+
 static inline double clock_ms_since(uint64_t start_ns)
 {
     return (double)(clock_now_ns() - start_ns) / (double)NS_PER_MS;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "driver/clock.h"
 #include "shim/linux.h"
 #include "shim/publish.h"
 #include "shim/target.h"
@@ -94,7 +95,7 @@ int attach_open_event(enum event_kind kind, const struct perf_event_attr *attr, 
     int status = target_read(kind, attr, pid, &target, error);
 
     attach_reap();
-    last_change_ms = shim_now_ms();
+    last_change_ms = clock_now_ms();
     return status ? status : add_handle(target, error);
 }
 
@@ -110,7 +111,7 @@ static void note_attached(const struct served_program *program)
     vec_for_each (waiting, &unattached)
         if (*waiting == program)
             *waiting = unattached.items[--unattached.count];
-    last_change_ms = shim_now_ms();
+    last_change_ms = clock_now_ms();
 }
 
 static int attach_to_linux(struct handle *holder, const struct target *target,
@@ -196,7 +197,7 @@ bool attach_end_link(int fd)
 
 bool attach_has_settled(void)
 {
-    return shim_now_ms() - last_change_ms >= (unattached.count ? PARTLY_SETTLED_MS : SETTLED_MS);
+    return clock_now_ms() - last_change_ms >= (unattached.count ? PARTLY_SETTLED_MS : SETTLED_MS);
 }
 
 /* libbpf's own programs, with which it tests for features, have no types. If memory runs out, the
@@ -205,7 +206,7 @@ void attach_note_loaded(const struct served_program *program)
 {
     if (program->code.line_count)
         (void)vec_push(&unattached, program);
-    last_change_ms = shim_now_ms();
+    last_change_ms = clock_now_ms();
 }
 
 void attach_note_linux(const struct served_program *program)

@@ -1,7 +1,9 @@
 #include "shim/mirror.h"
 
+#include "abi/map_merge.h"
 #include "base/util.h"
 #include "base/vec.h"
+#include "driver/clock.h"
 
 /* A slow exchange earns a rest, so that large arrays and stopped processes cost little. */
 enum { PULL_PERIOD_MS = 100, REST_FACTOR = 10 };
@@ -91,17 +93,7 @@ const uint8_t *mirror_base(const struct served_map *map)
 /* A store of 0 over 0x100 changes one byte, but is meant for the whole counter. */
 static size_t field_width(const struct mirror *mirror, size_t offset)
 {
-    switch (mirror->cells ? mirror->cells[offset / 4] : CELL_STORED) {
-    case CELL_STORED8:
-        return 1;
-    case CELL_STORED16:
-        return 2;
-    case CELL_ADD64:
-    case CELL_STORED64:
-        return 8;
-    default:
-        return 4;
-    }
+    return map_cell_field_bytes(mirror->cells ? mirror->cells[offset / 4] : CELL_STORED);
 }
 
 static int push_value(const struct mirror *mirror, uint32_t key, struct error *error)
@@ -185,14 +177,14 @@ void mirrors_exchange(void)
 
 void mirrors_tend(void)
 {
-    uint64_t start = shim_now_ms();
+    uint64_t start = clock_now_ms();
     bool pulls = start >= pull_due_ms;
 
     if (start < push_due_ms)
         return;
     vec_for_each (mirror, &mirrors)
         exchange(mirror, pulls);
-    uint64_t rest = REST_FACTOR * (shim_now_ms() - start);
+    uint64_t rest = REST_FACTOR * (clock_now_ms() - start);
 
     push_due_ms = start + rest;
     if (pulls)

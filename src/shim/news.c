@@ -1,6 +1,7 @@
 #include "shim/news.h"
 
 #include "base/util.h"
+#include "driver/clock.h"
 #include "shim/publish.h"
 
 enum { FIRST_INTERVAL_MS = 1000, LAST_INTERVAL_MS = 60000 };
@@ -35,7 +36,7 @@ static bool has_trouble(const struct report *report)
 void news_begin(void)
 {
     interval_ms = FIRST_INTERVAL_MS;
-    due_ms = shim_now_ms() + interval_ms;
+    due_ms = clock_now_ms() + interval_ms;
     last_hash = 0;
 }
 
@@ -44,7 +45,7 @@ void news_tend(void)
     struct report report = {0};
     struct trace_result result;
 
-    if (!publish_has_commands() || shim_now_ms() < due_ms)
+    if (!publish_has_commands() || clock_now_ms() < due_ms)
         return;
     bool is_troubled = !publish_gather(&report, &result, NULL) && has_trouble(&report);
 
@@ -58,7 +59,7 @@ void news_tend(void)
     free(text);
     report_free(&report);
     interval_ms = min_u64(2 * interval_ms, LAST_INTERVAL_MS);
-    due_ms = shim_now_ms() + interval_ms;
+    due_ms = clock_now_ms() + interval_ms;
 }
 
 /* Returns whether there was no sign of CUDA. */

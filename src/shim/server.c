@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "driver/clock.h"
 #include "shim/attach.h"
 #include "shim/meeting.h"
 #include "shim/mirror.h"
@@ -91,7 +92,7 @@ static void hear_client(struct client *client)
         refuse(client, "it runs under another version of warpbee");
     } else {
         client->state = CLIENT_WAITING;
-        client->deadline_ms = shim_now_ms() + request.patience_ms;
+        client->deadline_ms = clock_now_ms() + request.patience_ms;
         client->stderr_id = (struct file_id){request.stderr_device, request.stderr_inode};
     }
 }
@@ -127,7 +128,8 @@ static int serve_once(void)
     for (struct client *client = clients; client < clients + MAX_CLIENTS; client++) {
         if (client->state != CLIENT_GONE)
             hear_client(client);
-        if (client->state == CLIENT_WAITING && (is_ready() || shim_now_ms() >= client->deadline_ms))
+        if (client->state == CLIENT_WAITING &&
+            (is_ready() || clock_now_ms() >= client->deadline_ms))
             begin_command(client);
         is_awaited |= client->state == CLIENT_WAITING;
     }

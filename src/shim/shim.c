@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "report/escape.h"
@@ -120,14 +119,6 @@ void shim_say(const char *format, ...)
     escape_text(stderr, text);
     fputc('\n', stderr);
     funlockfile(stderr);
-}
-
-uint64_t shim_now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
 }
 
 struct file_id file_id_of(int fd)

@@ -36,8 +36,6 @@ bool shim_is_caller(void);
  */
 void shim_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-uint64_t shim_now_ms(void);
-
 /* What tells a descriptor from others, however it was duplicated. Zero for a bad one. */
 struct file_id {
     uint64_t device, inode;

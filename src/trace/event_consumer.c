@@ -1,18 +1,14 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "abi/format.h"
 #include "driver/clock.h"
 #include "trace/event_queue.h"
-
-enum { COPIES_BYTES = 1 << 20 };
 
 struct event_consumer {
     struct event_queue queue;
     bool prints;
     uint32_t first_lane; /* takes turns, so that a callback which stops early starves none */
     _Alignas(RING_UNIT) char text[FORMAT_TEXT_BYTES];
-    _Alignas(RING_UNIT) uint8_t copies[COPIES_BYTES];
 };
 
 struct poll {
@@ -178,32 +174,4 @@ uint64_t event_consumer_poll(struct event_consumer *consumer, event_callback *ca
         else
             nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
     }
-}
-
-struct reading {
-    struct event *next, *end;
-    uint8_t *room, *room_end;
-};
-
-static bool copy_event(void *context, const struct event *event)
-{
-    struct reading *reading = context;
-    size_t size = event->size + (event->text != NULL);
-
-    if (reading->next == reading->end || size > (size_t)(reading->room_end - reading->room))
-        return false;
-    memcpy(reading->room, event->data, size);
-    *reading->next++ =
-        (struct event){reading->room, event->size, event->text ? (char *)reading->room : NULL};
-    reading->room += round_up(size, RING_UNIT);
-    return true;
-}
-
-size_t event_consumer_read(struct event_consumer *consumer, struct event *events, size_t count,
-                           unsigned timeout_ms)
-{
-    struct reading reading = {events, events + count, consumer->copies,
-                              consumer->copies + COPIES_BYTES};
-
-    return event_consumer_poll(consumer, copy_event, &reading, timeout_ms);
 }

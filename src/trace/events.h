@@ -24,7 +24,7 @@ struct event_counts event_queue_counts(const uint8_t *queues, const struct map_s
                                        uint32_t map);
 
 struct event {
-    const void *data; /* aligned to 8; good until the callback returns, or the next call */
+    const void *data; /* aligned to 8; good until the callback returns */
     uint32_t size;
     const char *text; /* of ROLE_PRINTS, else NULL. data is then the same, and size its length */
 };
@@ -43,10 +43,6 @@ void event_consumer_close(struct event_consumer *consumer);
  * to timeout_ms until something comes. */
 uint64_t event_consumer_poll(struct event_consumer *consumer, event_callback *callback,
                              void *context, unsigned timeout_ms);
-
-/* Takes up to count events, and returns how many. They are copies, good until the next call. */
-size_t event_consumer_read(struct event_consumer *consumer, struct event *events, size_t count,
-                           unsigned timeout_ms);
 
 /* One for each source. Any threads may share one; a child of fork must open its own. */
 struct event_producer;

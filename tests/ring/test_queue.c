@@ -111,6 +111,28 @@ static void only_a_batch_that_cannot_stay_may_spill(void **state)
     event_producer_close(producer);
 }
 
+struct reading {
+    struct event *events;
+    size_t count, taken;
+};
+
+static bool keep_event(void *context, const struct event *event)
+{
+    struct reading *reading = context;
+
+    if (reading->taken == reading->count)
+        return false;
+    reading->events[reading->taken++] = *event;
+    return true;
+}
+
+/* Their data stays in the queue as long as nothing more is sent. */
+static size_t read_events(struct event_consumer *reader, struct event *events, size_t count,
+                          unsigned timeout_ms)
+{
+    return event_consumer_poll(reader, keep_event, &(struct reading){events, count, 0}, timeout_ms);
+}
+
 static void a_new_consumer_goes_on_within_a_batch(void **state)
 {
     struct event_producer *producer = event_producer_open(queues, &maps, EVENTS);
@@ -122,18 +144,18 @@ static void a_new_consumer_goes_on_within_a_batch(void **state)
     (void)state;
 
     assert_true(event_producer_forward(producer, (const uint8_t *)batch, sizeof batch, false));
-    assert_int_equal(event_consumer_read(consumer, events, 0, 0), 0);
-    assert_int_equal(event_consumer_read(consumer, events, 1, 0), 1);
+    assert_int_equal(read_events(consumer, events, 0, 0), 0);
+    assert_int_equal(read_events(consumer, events, 1, 0), 1);
     assert_memory_equal(events[0].data, "a", events[0].size);
     assert_int_equal(event_consumer_open(queues, &maps, EVENTS, &second, &error), -EBUSY);
     assert_non_null(strstr(error.text, "already reads the events of 'events'"));
     assert_int_equal(event_consumer_open(queues, &maps, ARRAY, &second, NULL), -EINVAL);
     event_consumer_close(consumer);
     assert_int_equal(event_consumer_open(queues, &maps, EVENTS, &consumer, NULL), 0);
-    assert_int_equal(event_consumer_read(consumer, events, 4, 0), 2);
+    assert_int_equal(read_events(consumer, events, 4, 0), 2);
     assert_memory_equal(events[0].data, "b", 1);
     assert_memory_equal(events[1].data, "c", 1);
-    assert_int_equal(event_consumer_read(consumer, events, 4, 2), 0);
+    assert_int_equal(read_events(consumer, events, 4, 2), 0);
     assert_int_equal(event_queue_counts(queues, &maps, EVENTS).damaged, 0);
     event_producer_close(producer);
 }
@@ -151,7 +173,7 @@ static void records_without_headers_can_be_taken_in_any_steps(void **state)
     for (unsigned i = 0; i < 8; i++)
         assert_true(event_producer_forward(producer, (const uint8_t *)batch, sizeof batch, false));
     for (size_t step = 0; taken < 8 * (ARRAY_COUNT(batch) - 1); step = (step + 1) % 8) {
-        size_t count = event_consumer_read(reader, events, step, 0);
+        size_t count = read_events(reader, events, step, 0);
 
         assert_int_equal(count, min_u64(step, 40 - taken));
         for (size_t i = 0; i < count; i++, taken++)
@@ -222,7 +244,7 @@ static void a_dead_consumer_is_noticed_and_replaced(void **state)
     event_producer_send(producer, "no NUL", 6);
     event_producer_send(producer, record,
                         format_pack(record, "%d!", 4, &(uint64_t){-3}, 1, NULL, NULL));
-    assert_int_equal(event_consumer_read(printer, &event, 1, 0), 1);
+    assert_int_equal(read_events(printer, &event, 1, 0), 1);
     assert_string_equal(event.text, "-3!");
     assert_int_equal(event_queue_counts(queues, &maps, PRINTS).damaged, 1);
     event_consumer_close(printer);

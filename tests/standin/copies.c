@@ -87,31 +87,3 @@ CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
                  from_device * FROM_DEVICE | to_device * TO_DEVICE, hStream));
     return CUDA_SUCCESS;
 }
-
-static CUresult fill(CUdeviceptr to, const void *pattern, size_t width, size_t count,
-                     CUstream stream)
-{
-    uint8_t *bytes = malloc(width * count + 1);
-
-    require(bytes && !(to % width), "out of memory, or misaligned");
-    for (size_t i = 0; i < count; i++)
-        memcpy(bytes + i * width, pattern, width);
-    CUresult result = cuMemcpyHtoDAsync_v2(to, bytes, width * count, stream);
-    free(bytes);
-    return result;
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
-{
-    return fill(dstDevice, &uc, sizeof uc, N, hStream);
-}
-
-CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned ui, size_t N, CUstream hStream)
-{
-    return fill(dstDevice, &ui, sizeof ui, N, hStream);
-}
-
-CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
-{
-    return then_wait(cuMemsetD8Async(dstDevice, uc, N, NULL));
-}
