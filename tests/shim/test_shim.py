@@ -168,6 +168,7 @@ class Starting(StageCase):
         command = self.stage.run("start", "sh", "-c", "echo $$; read line")
         shell = Path(f"/proc/{command.receive()}")
         loader.process.send_signal(signal.SIGSTOP)
+        os.waitpid(loader.process.pid, os.WUNTRACED)  # until then its other thread may answer
         command.send("")
         wait_until(lambda: not shell.exists(), "the command did not end")
         wait_until(lambda: command.process.terminate() or command.process.poll(), "start is deaf")
