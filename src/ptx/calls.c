@@ -91,6 +91,7 @@ static bool read_body(struct ptx_calls *calls, uint32_t index, struct ptx_instru
     struct ptx_node *node = &calls->nodes[index];
     bool enough_memory = true;
 
+    node->is_exported = function->has_linkage && !function->is_kernel;
     node->first_callee = calls->callees.count;
     for (uint32_t i = function->statement; enough_memory && i < function->last_statement; i++) {
         if (module->statements.items[i].kind != PTX_INSTRUCTION)
@@ -153,19 +154,43 @@ bool ptx_calls_reach(struct ptx_calls *calls, uint32_t function, ptx_function_li
     return visit(calls, function, out) && close_list(calls, out);
 }
 
-static bool spread_uniqueness(struct ptx_calls *calls)
+int ptx_calls_recurse(struct ptx_calls *calls, uint32_t function)
+{
+    ptx_function_list list = {0};
+
+    /* Listed but not marked, so only a call marks it. */
+    calls->visit++;
+
+    bool enough_memory = vec_push(&list, function) && close_list(calls, &list);
+
+    vec_free(&list);
+    return enough_memory ? calls->nodes[function].visit == calls->visit : -ENOMEM;
+}
+
+static bool *uniqueness(struct ptx_node *node)
+{
+    return &node->is_unique;
+}
+
+static bool *exportation(struct ptx_node *node)
+{
+    return &node->is_exported;
+}
+
+/* Passes a trait on from the functions that have it to all that they lead to. */
+static bool spread(struct ptx_calls *calls, bool *(*trait)(struct ptx_node *))
 {
     ptx_function_list list = {0};
     bool enough_memory = true;
 
     calls->visit++;
     for (uint32_t i = 0; i < calls->module->functions.count; i++) {
-        if (calls->nodes[i].is_unique)
+        if (*trait(&calls->nodes[i]))
             enough_memory &= visit(calls, i, &list);
     }
     enough_memory &= close_list(calls, &list);
     vec_for_each (function, &list)
-        calls->nodes[*function].is_unique = true;
+        *trait(&calls->nodes[*function]) = true;
     vec_free(&list);
     return enough_memory;
 }
@@ -192,7 +217,7 @@ bool ptx_calls_read(const struct ptx_module *module, struct ptx_calls *out)
     for (uint32_t i = 0; enough_memory && i < module->functions.count; i++)
         enough_memory = read_body(out, i, &instruction);
     ptx_instruction_free(&instruction);
-    return enough_memory && spread_uniqueness(out);
+    return enough_memory && spread(out, uniqueness) && spread(out, exportation);
 }
 
 void ptx_calls_free(struct ptx_calls *calls)

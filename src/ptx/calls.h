@@ -13,6 +13,7 @@ struct ptx_node {
     /* A copy could not stand in for it: a pointer or an alias may lead to it, or it has static
      * variables, or such a function calls it. */
     bool is_unique;
+    bool is_exported; /* code in another module may lead to it */
 };
 
 typedef VEC(uint32_t) ptx_function_list;
@@ -33,6 +34,9 @@ uint32_t ptx_function_named(const struct ptx_calls *calls, struct ptx_span name)
 
 /* The operand that says what a call instruction calls, or NULL. */
 const struct ptx_operand *ptx_call_target(const struct ptx_instruction *instruction);
+
+/* Whether the function may lead to itself. Yields -ENOMEM, 0 or 1. */
+int ptx_calls_recurse(struct ptx_calls *calls, uint32_t function);
 
 /* Lists the function, then all with a body that it may lead to. False when memory runs out. */
 bool ptx_calls_reach(struct ptx_calls *calls, uint32_t function, ptx_function_list *out);

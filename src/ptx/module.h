@@ -59,6 +59,7 @@ struct ptx_function {
     struct ptx_span name;
     const char *keyword; /* where .entry or .func is */
     bool is_kernel;
+    bool has_linkage;                   /* .visible, .weak or .extern */
     uint32_t statement, last_statement; /* the same if it has no body */
     /* Its variables: what it returns, then its parameters, then those of its body. */
     uint32_t first_variable, first_parameter, parameter_count;

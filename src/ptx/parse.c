@@ -199,6 +199,7 @@ static void parse_function(struct parser *parser, struct ptx_token first)
     struct ptx_function function = {
         .keyword = parser->token.text.at,
         .is_kernel = ptx_is(parser->token.text, ".entry"),
+        .has_linkage = first.text.at != parser->token.text.at,
         .statement = module->statements.count,
         .first_variable = module->variables.count,
     };

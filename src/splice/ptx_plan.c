@@ -127,6 +127,32 @@ static unsigned register_limit(const struct plan *plan, const struct spliced_ker
     return ANY_BLOCK_BUDGET;
 }
 
+/* A probe may enlarge a frame, and nobody knows how many of this one the stack must hold. */
+static int check_recursion(struct ptx_rewrite *rewrite, struct ptx_patch_request *request)
+{
+    int recurses = request->probes & site_probes(rewrite) &&
+                           !rewrite->module.functions.items[request->function].is_kernel
+                       ? ptx_calls_recurse(&rewrite->calls, request->function)
+                       : 0;
+
+    if (recurses > 0)
+        request->site_problem = "its function is recursive, and could outgrow the stack";
+    return recurses < 0 ? recurses : 0;
+}
+
+static int patch(struct ptx_rewrite *rewrite, struct ptx_patch_request *request,
+                 struct error *reason)
+{
+    struct ptx_outcome *outcome = &rewrite->outcomes[request->function];
+    int status = check_recursion(rewrite, request);
+
+    if (!status)
+        status = ptx_patch(rewrite, request,
+                           request->is_copy ? &outcome->copies : &outcome->replacement, reason);
+    outcome->record = rewrite->records.count - 1;
+    return status;
+}
+
 static int patch_shared(struct ptx_rewrite *rewrite, uint32_t function, struct error *reason)
 {
     struct ptx_outcome *outcome = &rewrite->outcomes[function];
@@ -141,11 +167,7 @@ static int patch_shared(struct ptx_rewrite *rewrite, uint32_t function, struct e
     if ((outcome->some_probes ^ outcome->common_probes) & site_probes(rewrite))
         request.site_problem =
             "its function is shared with a kernel that has other probes, or none";
-
-    int status = ptx_patch(rewrite, &request, &outcome->replacement, reason);
-
-    outcome->record = rewrite->records.count - 1;
-    return status;
+    return patch(rewrite, &request, reason);
 }
 
 static int patch_own(struct ptx_rewrite *rewrite, struct ptx_patch_request request,
@@ -158,12 +180,7 @@ static int patch_own(struct ptx_rewrite *rewrite, struct ptx_patch_request reque
         ptx_write_copy_header(rewrite, request.function, request.kernel, &outcome->prototypes);
         ptx_printf(&outcome->prototypes, ";\n");
     }
-
-    int status = ptx_patch(rewrite, &request,
-                           request.is_copy ? &outcome->copies : &outcome->replacement, reason);
-
-    outcome->record = rewrite->records.count - 1;
-    return status;
+    return patch(rewrite, &request, reason);
 }
 
 static int patch_kernel(struct plan *plan, struct spliced_kernel *kernel, struct error *reason)

@@ -69,7 +69,9 @@ struct probe_text ptx_needs(const struct ptx_rewrite *rewrite, uint64_t probes);
 /* Whether a kernel with probes for its device functions gets a copy of this one. */
 static inline bool ptx_is_copied(const struct ptx_rewrite *rewrite, uint32_t function)
 {
-    return rewrite->outcomes[function].user_count > 1 && !rewrite->calls.nodes[function].is_unique;
+    const struct ptx_node *node = &rewrite->calls.nodes[function];
+
+    return !node->is_unique && (rewrite->outcomes[function].user_count > 1 || node->is_exported);
 }
 
 /* Appends the function's header under the name of its copy for the kernel. */
