@@ -148,9 +148,9 @@ static void describe(struct sass_word word, enum site_class site_class, struct f
 
     *site = (struct sass_found_site){
         .opcode = operation->name ? operation->name : "unknown",
-        .shape = {site_class},
+        .shape.site_class = site_class,
         .guard = {sass_get(word, SASS_GUARD), operation->traits & FOR_WARP},
-        .also = {SASS_ALWAYS},
+        .also.code = SASS_ALWAYS,
         .lanes = ALL_LANES,
         .once_for_warp = site_class == SITE_BULK,
         .address = no_address,

@@ -78,7 +78,7 @@ static struct widths matrix_widths(struct sass_word word, bool *sparse)
         *sparse = sass_bit(word, 72);
         break;
     default: {
-        unsigned depth = depths[sass_bit(word, 75) | sass_bit(word, 78) << 1];
+        unsigned depth = depths[sass_bit(word, 75) + 2 * sass_bit(word, 78)];
         unsigned a = depth / (sass_bit(word, 83) ? 2 : 4); /* TF32, or 16 bits */
         unsigned d = sass_bit(word, 76) ? 4 : 2;
 

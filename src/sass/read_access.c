@@ -4,50 +4,41 @@
 
 enum sizing { BY_WIDTH, BY_INTEGER_TYPE, BY_FLOAT_TYPE, BY_MATRICES };
 
-enum { BIT_EXTENDED = 72, BIT_DESCRIPTOR = 76, BIT_ATOMIC_DESCRIPTOR = 71 };
+enum { BIT_EXTENDED = 72 };
 enum { FORM_INCREMENT = 7, FORM_UNIFORM_DESTINATION = 6, ATOMS_POPC_INC = 0xb };
 
 static const struct layout {
     uint8_t space, access, sizing;
     bool has_result;
-    uint8_t uniform_field;
+    uint8_t uniform_field;  /* 0 for a compare-and-swap, whose operands take both fields */
     uint8_t pair_bit;       /* with a uniform register, says that the base has 64 bits */
     uint8_t descriptor_bit; /* says that the uniform register is not added; 0 if it always is */
-    bool compares;
 } layouts[SASS_OPERATIONS] = {
-    [OP_LDG] = {SITE_GLOBAL, SITE_READ, BY_WIDTH, true, FIELD_B, 90, BIT_DESCRIPTOR},
-    [OP_STG] = {SITE_GLOBAL, SITE_WRITE, BY_WIDTH, false, FIELD_C, 90, BIT_DESCRIPTOR},
-    [OP_LD] = {SITE_GENERIC, SITE_READ, BY_WIDTH, true, FIELD_B, 90, BIT_DESCRIPTOR},
-    [OP_ST] = {SITE_GENERIC, SITE_WRITE, BY_WIDTH, false, FIELD_C, 90, BIT_DESCRIPTOR},
-    [OP_LDL] = {SITE_LOCAL, SITE_READ, BY_WIDTH, true, FIELD_B, 0, BIT_DESCRIPTOR},
-    [OP_STL] = {SITE_LOCAL, SITE_WRITE, BY_WIDTH, false, FIELD_C, 0, BIT_DESCRIPTOR},
-    [OP_LDS] = {SITE_SHARED, SITE_READ, BY_WIDTH, true, FIELD_B},
-    [OP_STS] = {SITE_SHARED, SITE_WRITE, BY_WIDTH, false, FIELD_C},
-    [OP_LDSM] = {SITE_SHARED, SITE_READ, BY_MATRICES, true, FIELD_B},
-    [OP_STSM] = {SITE_SHARED, SITE_WRITE, BY_MATRICES, false, FIELD_C},
-    [OP_STAS] = {SITE_SHARED, SITE_WRITE, BY_WIDTH, false, FIELD_C, 90},
-    [OP_LDGSTS] = {SITE_GLOBAL, SITE_READ, BY_WIDTH, false, FIELD_C, 70, BIT_DESCRIPTOR},
-    [OP_LDGMC] = {SITE_GLOBAL, SITE_READ, BY_INTEGER_TYPE, true, FIELD_C, 70,
-                  BIT_ATOMIC_DESCRIPTOR},
-    [OP_LDGMC_FLOAT] = {SITE_GLOBAL, SITE_READ, BY_FLOAT_TYPE, true, FIELD_C, 70,
-                        BIT_ATOMIC_DESCRIPTOR},
-    [OP_ATOMG] = {SITE_GLOBAL, SITE_UPDATE, BY_INTEGER_TYPE, true, FIELD_C, 70,
-                  BIT_ATOMIC_DESCRIPTOR},
-    [OP_ATOMG_FLOAT] = {SITE_GLOBAL, SITE_UPDATE, BY_FLOAT_TYPE, true, FIELD_C, 70,
-                        BIT_ATOMIC_DESCRIPTOR},
-    [OP_ATOMG_CAS] = {SITE_GLOBAL, SITE_UPDATE, BY_INTEGER_TYPE, true, .compares = true},
-    [OP_REDG] = {SITE_GLOBAL, SITE_UPDATE, BY_INTEGER_TYPE, false, FIELD_C, 90,
-                 BIT_ATOMIC_DESCRIPTOR},
-    [OP_REDG_FLOAT] = {SITE_GLOBAL, SITE_UPDATE, BY_FLOAT_TYPE, false, FIELD_C, 90,
-                       BIT_ATOMIC_DESCRIPTOR},
-    [OP_ATOM] = {SITE_GENERIC, SITE_UPDATE, BY_INTEGER_TYPE, true, FIELD_C, 70,
-                 BIT_ATOMIC_DESCRIPTOR},
-    [OP_ATOM_FLOAT] = {SITE_GENERIC, SITE_UPDATE, BY_FLOAT_TYPE, true, FIELD_C, 70,
-                       BIT_ATOMIC_DESCRIPTOR},
-    [OP_ATOM_CAS] = {SITE_GENERIC, SITE_UPDATE, BY_INTEGER_TYPE, true, .compares = true},
-    [OP_ATOMS] = {SITE_SHARED, SITE_UPDATE, BY_INTEGER_TYPE, true, FIELD_C},
-    [OP_ATOMS_CAS] = {SITE_SHARED, SITE_UPDATE, BY_INTEGER_TYPE, true, .compares = true},
-    [OP_REDAS] = {SITE_SHARED, SITE_UPDATE, BY_INTEGER_TYPE, false, FIELD_C, 72},
+    [OP_LDG] = {SITE_GLOBAL, SITE_READ, BY_WIDTH, true, FIELD_B, 90, 76},
+    [OP_STG] = {SITE_GLOBAL, SITE_WRITE, BY_WIDTH, false, FIELD_C, 90, 76},
+    [OP_LD] = {SITE_GENERIC, SITE_READ, BY_WIDTH, true, FIELD_B, 90, 76},
+    [OP_ST] = {SITE_GENERIC, SITE_WRITE, BY_WIDTH, false, FIELD_C, 90, 76},
+    [OP_LDL] = {SITE_LOCAL, SITE_READ, BY_WIDTH, true, FIELD_B, 0, 76},
+    [OP_STL] = {SITE_LOCAL, SITE_WRITE, BY_WIDTH, false, FIELD_C, 0, 76},
+    [OP_LDS] = {SITE_SHARED, SITE_READ, BY_WIDTH, true, FIELD_B, 0, 0},
+    [OP_STS] = {SITE_SHARED, SITE_WRITE, BY_WIDTH, false, FIELD_C, 0, 0},
+    [OP_LDSM] = {SITE_SHARED, SITE_READ, BY_MATRICES, true, FIELD_B, 0, 0},
+    [OP_STSM] = {SITE_SHARED, SITE_WRITE, BY_MATRICES, false, FIELD_C, 0, 0},
+    [OP_STAS] = {SITE_SHARED, SITE_WRITE, BY_WIDTH, false, FIELD_C, 90, 0},
+    [OP_LDGSTS] = {SITE_GLOBAL, SITE_READ, BY_WIDTH, false, FIELD_C, 70, 76},
+    [OP_LDGMC] = {SITE_GLOBAL, SITE_READ, BY_INTEGER_TYPE, true, FIELD_C, 70, 71},
+    [OP_LDGMC_FLOAT] = {SITE_GLOBAL, SITE_READ, BY_FLOAT_TYPE, true, FIELD_C, 70, 71},
+    [OP_ATOMG] = {SITE_GLOBAL, SITE_UPDATE, BY_INTEGER_TYPE, true, FIELD_C, 70, 71},
+    [OP_ATOMG_FLOAT] = {SITE_GLOBAL, SITE_UPDATE, BY_FLOAT_TYPE, true, FIELD_C, 70, 71},
+    [OP_ATOMG_CAS] = {SITE_GLOBAL, SITE_UPDATE, BY_INTEGER_TYPE, true, 0, 0, 0},
+    [OP_REDG] = {SITE_GLOBAL, SITE_UPDATE, BY_INTEGER_TYPE, false, FIELD_C, 90, 71},
+    [OP_REDG_FLOAT] = {SITE_GLOBAL, SITE_UPDATE, BY_FLOAT_TYPE, false, FIELD_C, 90, 71},
+    [OP_ATOM] = {SITE_GENERIC, SITE_UPDATE, BY_INTEGER_TYPE, true, FIELD_C, 70, 71},
+    [OP_ATOM_FLOAT] = {SITE_GENERIC, SITE_UPDATE, BY_FLOAT_TYPE, true, FIELD_C, 70, 71},
+    [OP_ATOM_CAS] = {SITE_GENERIC, SITE_UPDATE, BY_INTEGER_TYPE, true, 0, 0, 0},
+    [OP_ATOMS] = {SITE_SHARED, SITE_UPDATE, BY_INTEGER_TYPE, true, FIELD_C, 0, 0},
+    [OP_ATOMS_CAS] = {SITE_SHARED, SITE_UPDATE, BY_INTEGER_TYPE, true, 0, 0, 0},
+    [OP_REDAS] = {SITE_SHARED, SITE_UPDATE, BY_INTEGER_TYPE, false, FIELD_C, 72, 0},
 };
 
 /* 0 for an encoding that has no meaning. */
@@ -152,6 +143,7 @@ bool sass_read_access(struct sass_word word, struct sass_access *out)
 {
     const struct layout *layout = &layouts[sass_get(word, SASS_OPERATION)];
     unsigned size = size_of(word, layout->sizing), registers = (size + 3) / 4;
+    bool compares = !layout->uniform_field;
 
     *out = (struct sass_access){
         .space = layout->space,
@@ -159,11 +151,11 @@ bool sass_read_access(struct sass_word word, struct sass_access *out)
         .size = size,
         .result = sass_register_at(word, FIELD_D),
         .result_count = layout->has_result ? registers : 0,
-        .data = sass_register_at(word, layout->compares ? FIELD_C : FIELD_B),
+        .data = sass_register_at(word, compares ? FIELD_C : FIELD_B),
         .data_count = layout->access == SITE_READ ? 0 : registers,
-        .compared = layout->compares ? sass_register_at(word, FIELD_B) : SASS_RZ,
+        .compared = compares ? sass_register_at(word, FIELD_B) : SASS_RZ,
     };
-    if (!size || (layout->compares && sass_bit(word, BIT_HAS_UNIFORM)))
+    if (!size || (compares && sass_bit(word, BIT_HAS_UNIFORM)))
         return false;
     read_address(word, layout, out);
     amend(word, layout, out);

@@ -121,7 +121,7 @@ const char *wrong_in_site(const struct sass_found_site *site, const char *text)
 
     if (sscanf(text, "@%7s %199s", guard, mnemonic) != 2)
         sscanf(text, "%199s", mnemonic);
-    if (strncmp(mnemonic, site->opcode, strlen(site->opcode)) ||
+    if (strncmp(mnemonic, site->opcode, strlen(site->opcode)) != 0 ||
         isalnum(mnemonic[strlen(site->opcode)]))
         return "opcode";
     if (site->uncovered)

@@ -65,7 +65,7 @@ static void check_operands(const struct listing *listing, const struct sass_grap
 static size_t draw_path(const struct listing *listing, const struct sass_function *function,
                         uint64_t seed, uint32_t path[PATH_STEPS])
 {
-    uint32_t returns[PATH_STEPS];
+    uint32_t returns[PATH_STEPS] = {0};
     size_t steps = 0, depth = 0;
 
     for (uint32_t at = 0; steps < PATH_STEPS && at < function->count;) {
@@ -83,7 +83,7 @@ static size_t draw_path(const struct listing *listing, const struct sass_functio
             returns[depth++] = at;
         if (strstr(text, "CALL.REL.NOINC `") || is_branch)
             at = target;
-        else if (strstr(text, "RET."))
+        else if (depth && strstr(text, "RET."))
             at = returns[--depth];
         else if (strstr(text, "BRX"))
             at = function->jump_targets[random_below(&seed, function->jump_target_count)] / 16;
