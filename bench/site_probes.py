@@ -3,7 +3,7 @@
 from bench.record import Record
 from harness import Report
 
-FILES = {"heavy-accesses": "heavy_sites.bpf.o", "accesses": "accesses.bpf.o"}
+FILES = {"heavy-accesses": "heavy_at_times.bpf.o", "accesses": "accesses.bpf.o"}
 
 
 def check_report(record: Record, title: str, report: Report) -> None:
