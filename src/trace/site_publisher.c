@@ -7,11 +7,7 @@
 enum { MAX_TEXT_BYTES = 4096, TEXTS_OF_A_SITE = 3, REMEMBERED_TEXTS = 64 };
 
 struct run_writer {
-    union {
-        struct shared_site_run run;
-        struct shared_function function;
-        uint8_t bytes[SHARED_RECORD_BYTES];
-    } record;
+    struct shared_site_run *run; /* SHARED_RECORD_BYTES of room */
     char text[SHARED_RUN_TEXT_BYTES];
     size_t text_bytes;
     uint16_t remembered[REMEMBERED_TEXTS]; /* the first texts of the run */
@@ -99,14 +95,14 @@ static uint16_t add_text(struct run_writer *writer, const char *text)
 
 static bool has_room(const struct run_writer *writer)
 {
-    return writer->record.run.count < SHARED_RUN_SITES &&
+    return writer->run->count < SHARED_RUN_SITES &&
            writer->text_bytes <= sizeof writer->text - TEXTS_OF_A_SITE * (MAX_TEXT_BYTES + 1ul);
 }
 
 static void add_site(struct run_writer *writer, const struct spliced_site *site,
                      struct site_source source)
 {
-    struct shared_site *out = &writer->record.run.sites[writer->record.run.count++];
+    struct shared_site *out = &writer->run->sites[writer->run->count++];
 
     *out = (struct shared_site){site->offset, source.innermost.line, source.outermost.line,
                                 .shape = site_shape_number(site->shape)};
@@ -119,7 +115,7 @@ static void describe_sites(struct run_writer *writer, struct shared_memory *shar
                            const struct spliced_function *function,
                            const struct site_source *sources, uint32_t base)
 {
-    struct shared_site_run *run = &writer->record.run;
+    struct shared_site_run *run = writer->run;
 
     for (uint32_t i = 0; i < function->site_count;) {
         if (shared->heap_used > SHARED_RUNS_HEAP_BYTES) {
@@ -134,7 +130,7 @@ static void describe_sites(struct run_writer *writer, struct shared_memory *shar
             add_site(writer, &function->sites[i], source_at(sources, i));
         size_t size = sizeof *run + run->count * sizeof *run->sites;
 
-        memcpy(writer->record.bytes + size, writer->text, writer->text_bytes);
+        memcpy((char *)run + size, writer->text, writer->text_bytes);
         shared_list_add(shared, SHARED_SITES, run, size + writer->text_bytes);
     }
 }
@@ -144,12 +140,13 @@ uint32_t site_publisher_add(struct site_publisher *publisher, struct shared_memo
                             const struct site_source *sources, bool through_ptx)
 {
     struct run_writer *writer = malloc(sizeof *writer);
+    void *record = malloc(SHARED_RECORD_BYTES);
     uint32_t base = SITE_UNLISTED_ID;
 
-    if (writer) {
-        struct shared_function *record = &writer->record.function;
+    if (writer && record) {
         int index = list_function(shared, function, sources, through_ptx, record);
 
+        writer->run = record;
         if (index >= 0)
             base = find_base(publisher, shared, index, record);
     }
@@ -157,6 +154,7 @@ uint32_t site_publisher_add(struct site_publisher *publisher, struct shared_memo
         shared->overflowed[SHARED_FUNCTIONS] = true;
     else
         describe_sites(writer, shared, function, sources, base);
+    free(record);
     free(writer);
     return base;
 }
