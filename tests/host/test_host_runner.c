@@ -95,7 +95,7 @@ static void what_is_not_is_stopped(void **state)
         "ldmapval %r2, 5, 0\nstb [%r2], 1\nexit\n", /* the losses */
         "ldmap %r1, 64\nexit\n",
         "stb [%r1], 1\nexit\n",
-        "ldxdw %r0, [%r1+76]\nexit\n",
+        "ldxdw %r0, [%r1+84]\nexit\n",
         "stb [%r10], 1\nexit\n",
         "stb [%r10-513], 1\nexit\n",
         "ldmap %r1, 1\n" KEY "call 2\nexit\n",

@@ -229,11 +229,8 @@ static void machine_code_sends_and_drops_exactly(void **state)
         trial.launch.block[0] = 90;
         trial.parameters[0] = i % 2 ? 32 : 8;
 
-        struct exec_job job = {&trial.probe->probe,
-                               &trial.probe->program,
-                               &trial.set->maps,
-                               trial.launch,
-                               {take_from_exec, &trial}};
+        struct exec_job job = {&trial.probe->probe, &trial.probe->program, &trial.set->maps,
+                               trial.launch, .events = {take_from_exec, &trial}};
         check(runner.run(runner.context, &job, trial.image, &error));
         assert_true(check_sums(&trial, trial.image) > 0);
         free_trial(&trial);
