@@ -70,23 +70,37 @@ static void know_space(struct ptx_site *site, enum site_space space)
         site->shape.space = space;
 }
 
+/* A vector is a list of that length, or a register of its type. */
+static bool has_elements(const struct reading *reading, const struct ptx_operand *value,
+                         unsigned count)
+{
+    const struct ptx_variable *variable = ptx_walk_variable(reading->walk, value);
+
+    if (value->kind == PTX_VECTOR)
+        return ptx_part(reading->instruction, value, count - 1);
+    return count == 1 ||
+           (variable && variable->elements == count && ptx_same(value->text, value->name));
+}
+
 /* An access to one value or vector, which follows the address if the lane gives it. */
 static unsigned read_plain(const struct reading *reading, unsigned address)
 {
     const struct ptx_instruction *instruction = reading->instruction;
     struct ptx_site *site = reading->site;
     enum ptx_space space = named_space(instruction, 0);
+    unsigned count = max_u64(named_number(instruction, ptx_vector_length), 1);
 
     if (space != PTX_PARAM_SPACE && space != PTX_CONST_SPACE)
         space = take_address(reading, site, address, space);
     if (space == PTX_PARAM_SPACE || space == PTX_CONST_SPACE)
         return 0;
     site->element_bits = named_number(instruction, ptx_type_bits);
-    site->shape.size =
-        site->element_bits / 8 * max_u64(named_number(instruction, ptx_vector_length), 1);
+    site->shape.size = site->element_bits / 8 * count;
     if (site->shape.access != SITE_READ)
         site->value = ptx_operand(instruction, address + 1 + ptx_has(instruction, ".cas"));
     site->shape.has_value = site->value != NULL;
+    if (site->value && !has_elements(reading, site->value, count))
+        site->problem = unknown_form;
     if (ptx_has(instruction, ".async") && !ptx_has(instruction, ".release"))
         know_space(site, SITE_SHARED);
     if (ptx_is(instruction->opcode, "multimem"))

@@ -179,8 +179,6 @@ static void write_value(const struct ptx_walk *walk, const struct ptx_site *site
             is_list ? ptx_part(&walk->instruction, value, i) : value;
         unsigned word = i * bits / 32, shift = i * bits % 32;
 
-        if (!element)
-            break;
         write_element(walk, site, element, is_list || count == 1 ? "" : selectors[i % 4], out);
         if (shift)
             ptx_printf(out, "\tbfi.b32 " INPUT ", %%wb_e0, " INPUT ", %u, %u;\n", IR_SITE_VALUE,

@@ -97,6 +97,20 @@ static void sites_are_those_marked(void **state)
     check_marked_sites("blackwell.ptx");
 }
 
+static void wrong_forms_are_counted(void **state)
+{
+    struct spliced_image image = splice_with(
+        text_of(HEADER
+                ".entry k {.reg .b64 a; .reg .v2 .b32 v; st.v2.b32 [a], v.x; st.v4.b32 [a], v;"
+                "st.v2.b32 [a], {1}; st.b32 [undeclared], 1; st [a], 1; st.v8.b64 [a]; st.b32;}"),
+        test_probe(PROBE_BEFORE_SITE, "*", READS_ALL));
+
+    (void)state;
+    assert_int_equal(image.functions->site_count, 0);
+    assert_int_equal(image.functions->uncovered->count, 7);
+    spliced_image_free(&image);
+}
+
 static void filters_and_classes_leave_sites_alone(void **state)
 {
     struct splice_probe probe = test_probe(PROBE_BEFORE_SITE, "*", COUNTS);
@@ -399,6 +413,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sites_are_those_marked),
+        cmocka_unit_test(wrong_forms_are_counted),
         cmocka_unit_test(filters_and_classes_leave_sites_alone),
         cmocka_unit_test(sites_have_lines),
         cmocka_unit_test(paths_lose_their_escapes),
