@@ -90,8 +90,10 @@ static void share_functions(struct site_pass *pass, const struct spliced_kernel 
 {
     const struct function *own = &pass->rewrite->module.functions[section];
     uint64_t probes = probes_of(pass, kernel);
-    uint32_t count = list_reached(pass, section);
+    uint32_t count = list_reached(pass, section), named = 0;
 
+    for (uint32_t i = 0; i < count; i++)
+        named = max_u64(named, pass->rewrite->module.functions[pass->reached[i]].registers.value);
     for (uint32_t i = 0; i < count; i++) {
         struct shared_function *function = &pass->functions[pass->reached[i]];
         struct site_stubs *stubs = &function->request.stubs;
@@ -105,7 +107,7 @@ static void share_functions(struct site_pass *pass, const struct spliced_kernel 
             continue;
         stubs->register_budget =
             min_u64(site_budget(own), first ? UINT32_MAX : stubs->register_budget);
-        stubs->own_registers = max_u64(stubs->own_registers, own->registers.value);
+        stubs->own_registers = max_u64(stubs->own_registers, named);
         if (!stubs->no_stack)
             stubs->no_stack = why_no_stack(pass->rewrite, section);
     }

@@ -7,6 +7,7 @@ warpbee_test(test_emulator_nvcc wb_machine)
 warpbee_test(test_hazards wb_machine)
 warpbee_test(test_hazards_nvidia wb_machine splice_fixtures)
 warpbee_test(test_hazards_splice wb_machine)
+warpbee_test(test_site_hazards wb_machine)
 
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.cubin)
 foreach(test test_emulator_nvcc test_hazards_nvidia)

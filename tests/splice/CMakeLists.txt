@@ -3,7 +3,7 @@ add_library(splice_fixtures STATIC fixtures.c compare.c site_fixtures.c)
 target_link_libraries(splice_fixtures PUBLIC wb_splice wb_machine)
 
 warpbee_test(test_kernel_names wb_splice)
-foreach(test test_image test_scan test_splice test_cublas test_sites_emulated test_damaged_images)
+foreach(test test_image test_scan test_splice test_cublas test_cublas_sites test_sites test_sites_emulated test_damaged_images)
   warpbee_test(${test} splice_fixtures)
 endforeach()
 

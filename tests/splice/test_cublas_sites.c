@@ -7,7 +7,7 @@
 #include "splice/site_fixtures.h"
 
 static struct bytes library;
-static size_t stride = 24;
+static size_t stride = 16, largest_cubin = 400 << 10;
 
 struct trial {
     struct splicer *splicer;
@@ -21,7 +21,7 @@ static void splice_cubin(struct bytes cubin, void *context)
     struct spliced_image image;
     struct error error;
 
-    if (cubin_of(cubin).relocatable || trial->turn++ % stride)
+    if (cubin_of(cubin).relocatable || cubin.size > largest_cubin || trial->turn++ % stride)
         return;
     assert_succeeded(splicer_rewrite(trial->splicer, cubin.data, cubin.size, &image, &error),
                      &error);
@@ -105,7 +105,9 @@ int main(int argc, char **argv)
     };
 
     library = toolkit_library(argc > 1 ? argv[1] : "libcublas.so");
-    if (argc > 2)
+    if (argc > 2) {
         stride = max_u64(strtoul(argv[2], NULL, 10), 1);
+        largest_cubin = SIZE_MAX;
+    }
     return library.data ? cmocka_run_group_tests(tests, NULL, NULL) : TEST_SKIPPED;
 }

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "splice/fixtures.h"
 #include "splice/image.h"
 #include "splice/scan.h"
+#include "splice/site_fixtures.h"
 
 static struct splicer *splicer;
 static uint64_t rounds = 1500;
@@ -112,7 +112,9 @@ int main(int argc, char **argv)
         MUTATE("libplain.a"),
     };
     struct splice_probe probes[] = {test_probe(PROBE_ENTRY, "*", NAMES_KERNEL),
-                                    test_probe(PROBE_EXIT, "*::*\n*e*", USES_STACK)};
+                                    test_probe(PROBE_EXIT, "*::*\n*e*", USES_STACK),
+ site_probe(PROBE_BEFORE_SITE, "*", UINT8_MAX, SITE_TALLIES),
+ site_probe(PROBE_AFTER_SITE, "*t*", UINT8_MAX, SITE_CALLED)};
 
     if (!fixtures_exist())
         return TEST_SKIPPED;
