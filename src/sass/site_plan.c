@@ -170,18 +170,10 @@ int site_plan_run(const struct site_stubs *stubs, const struct site_run *run, en
 }
 
 int site_plan_body(const struct site_stubs *stubs, struct sass_templates *templates,
-                   struct site_plan *out)
+                   const struct sass_set *kept, struct site_plan *out)
 {
-    struct request request = {templates, .form.part = PART_BODY,
-                              .moment.live.predicates = UINT8_MAX};
+    struct request request = {templates, .form.part = PART_BODY, .moment.live = SASS_EVERYTHING,
+                              .kept = *kept};
 
-    add_registers(&request.moment.live, 0, SASS_RZ);
-    add_registers(&request.kept, SITE_LINK_REGISTERS, 2);
-    vec_for_each (site, &stubs->analysis->sites) {
-        if (site->uncovered)
-            continue;
-        sass_set_join(&request.kept, &site->before.pinned);
-        sass_set_join(&request.kept, &site->after.pinned);
-    }
     return choose_template(stubs, &request, out);
 }

@@ -4,9 +4,6 @@
 #include "sass/loan.h"
 #include "sass/site_stub.h"
 
-/* A pair that holds the way back from a body. */
-enum { SITE_LINK_REGISTERS = 2 };
-
 struct site_plan {
     const char *refusal; /* static. If set, the rest is not */
     const struct sass_template *template;
@@ -24,6 +21,6 @@ static inline const struct sass_moment *site_run_moment(const struct site_run *r
 int site_plan_run(const struct site_stubs *stubs, const struct site_run *run, enum sass_part part,
                   struct site_plan *out);
 
-/* A body suits every site of the function, once its registers are at rest. */
+/* A body takes every register for live and at rest, and leaves alone those that are kept. */
 int site_plan_body(const struct site_stubs *stubs, struct sass_templates *templates,
-                   struct site_plan *out);
+                   const struct sass_set *kept, struct site_plan *out);

@@ -6,6 +6,7 @@
 
 enum {
     REUSE_REACH = 3, /* instructions before a site whose kept operands might last until it */
+    FIRST_PAIR = 2,
     OPERATION_BRANCH = 0x147,
     /* Operations of the IR. A call takes some 25 instructions at each site, and mostly a drain. */
     LARGEST_COPIED_PROGRAM = 80,
@@ -14,33 +15,6 @@ enum {
 static bool is_called(const struct site_stubs *stubs, const struct site_run *run)
 {
     return run->templates->program->insn_count > LARGEST_COPIED_PROGRAM && !stubs->no_stack;
-}
-
-static const struct site_body *find_body(const struct site_stubs *stubs, const struct site_run *run)
-{
-    vec_for_each (body, &stubs->bodies)
-        if (body->templates == run->templates)
-            return body;
-    return NULL;
-}
-
-static int add_body(struct site_stubs *stubs, const struct site_run *run)
-{
-    struct site_writer writer = {.stubs = stubs};
-    struct site_body body = {run->templates, .at = stubs->text->count};
-    struct site_plan plan;
-    int status = site_plan_body(stubs, run->templates, &plan);
-
-    if (status)
-        return status;
-    body.exists = !plan.refusal;
-    if (body.exists) {
-        body.borrowed = plan.loan.saved;
-        body.borrowed.registers[0] |= 3 << SITE_LINK_REGISTERS;
-        site_put_plan(&writer, &plan);
-        site_put_return(&writer);
-    }
-    return writer.out_of_memory || !vec_push(&stubs->bodies, body) ? -ENOMEM : 0;
 }
 
 static bool overlap(const struct sass_set *a, const struct sass_set *b)
@@ -52,6 +26,44 @@ static bool overlap(const struct sass_set *a, const struct sass_set *b)
     return common;
 }
 
+static const struct site_body *find_body(const struct site_stubs *stubs, const struct site_run *run)
+{
+    vec_for_each (body, &stubs->bodies)
+        if (body->templates == run->templates &&
+            !overlap(&body->borrowed, &site_run_moment(run)->pinned))
+            return body;
+    return NULL;
+}
+
+/* Adds none if too few registers are left. The site then tries a copy of its own. */
+static int add_body(struct site_stubs *stubs, const struct site_run *run)
+{
+    struct site_writer writer = {.stubs = stubs};
+    struct site_body body = {run->templates, stubs->text->count, .link = FIRST_PAIR};
+    struct sass_set kept = site_run_moment(run)->pinned;
+    unsigned limit = stubs->register_budget - SASS_UNUSABLE_REGISTERS;
+    struct site_plan plan;
+
+    while (body.link + 2u <= limit &&
+           (sass_set_has(&kept, body.link) || sass_set_has(&kept, body.link + 1)))
+        body.link += 2;
+    if (body.link + 2u > limit)
+        return 0;
+    sass_set_add(&body.borrowed, body.link);
+    sass_set_add(&body.borrowed, body.link + 1);
+    sass_set_join(&kept, &body.borrowed);
+
+    int status = site_plan_body(stubs, run->templates, &kept, &plan);
+
+    if (status || plan.refusal)
+        return status;
+    sass_set_join(&body.borrowed, &plan.loan.saved);
+    site_put_plan(&writer, &plan);
+    site_put_return(&writer, &body);
+    stubs->registers = max_u64(stubs->registers, body.link + 2 + SASS_UNUSABLE_REGISTERS);
+    return writer.out_of_memory || !vec_push(&stubs->bodies, body) ? -ENOMEM : 0;
+}
+
 /* Returns why it cannot run there, or NULL. */
 static const char *put_run(struct site_writer *writer, const struct site_run *run)
 {
@@ -59,8 +71,6 @@ static const char *put_run(struct site_writer *writer, const struct site_run *ru
     const struct site_body *body = find_body(writer->stubs, run);
     struct site_plan plan;
 
-    if (body && (!body->exists || overlap(&body->borrowed, &moment->pinned)))
-        body = NULL;
     if (site_plan_run(writer->stubs, run, body ? PART_CALLER : PART_WHOLE, &plan)) {
         writer->out_of_memory = true;
         return NULL;
@@ -70,7 +80,7 @@ static const char *put_run(struct site_writer *writer, const struct site_run *ru
     plan.drains |= body && overlap(&body->borrowed, &moment->in_flight);
     site_put_plan(writer, &plan);
     if (body)
-        site_put_call(writer, body->at, plan.cells[CELL_BARRIER]);
+        site_put_call(writer, body, plan.cells[CELL_BARRIER]);
     return NULL;
 }
 

@@ -15,18 +15,17 @@ struct site_run {
     bool is_after;
 };
 
-/* The one copy of a large probe. */
+/* A copy of a large probe that sites call. One serves all where none of its registers is pinned. */
 struct site_body {
     const struct sass_templates *templates;
     uint32_t at;
+    uint8_t link; /* the first of a pair that holds the way back */
     struct sass_set borrowed;
-    bool exists; /* else too few registers suit all sites, and each gets a copy */
 };
 
 /* What all the stubs of a function share. Set the first part and leave the rest zero. */
 struct site_stubs {
     sass_text *text;
-    const struct sass_analysis *analysis;
     const struct sass_site *slots;
     uint32_t base_slot;       /* the offset in SASS_SLOT_BANK of the first site's id */
     unsigned register_budget; /* as a cubin counts */

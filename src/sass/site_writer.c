@@ -108,32 +108,33 @@ void site_put_plan(struct site_writer *writer, const struct site_plan *plan)
     stubs->stack_bytes = max_u64(stubs->stack_bytes, round_up(depth, STACK_ALIGNMENT));
 }
 
-static void set_link(struct site_writer *writer, unsigned word, uint32_t bits)
+static void set_link(struct site_writer *writer, unsigned reg, uint32_t bits)
 {
-    site_put(writer,
-             (struct sass_insn){SASS_MOV, .dst = sass_register(SITE_LINK_REGISTERS + word),
-                                .src[1] = sass_immediate(bits)},
-             1, SASS_NO_BARRIER);
+    site_put(
+        writer,
+        (struct sass_insn){SASS_MOV, .dst = sass_register(reg), .src[1] = sass_immediate(bits)}, 1,
+        SASS_NO_BARRIER);
 }
 
-void site_put_call(struct site_writer *writer, size_t body, unsigned barrier)
+void site_put_call(struct site_writer *writer, const struct site_body *body, unsigned barrier)
 {
     const sass_text *text = writer->stubs->text;
 
-    move_registers(writer, SASS_STL, SITE_LINK_REGISTERS, 2, SITE_MAILBOX_BYTES, barrier);
+    move_registers(writer, SASS_STL, body->link, 2, SITE_MAILBOX_BYTES, barrier);
     writer->wait = 1 << barrier;
-    set_link(writer, 1, 0);
-    set_link(writer, 0, (text->count + 2) * sizeof *text->items);
-    site_put_word(writer, sass_control_word(SASS_CALL, (int64_t)body - (int64_t)text->count, 0));
-    move_registers(writer, SASS_LDL, SITE_LINK_REGISTERS, 2, SITE_MAILBOX_BYTES, barrier);
+    set_link(writer, body->link + 1, 0);
+    set_link(writer, body->link, (text->count + 2) * sizeof *text->items);
+    site_put_word(writer,
+                  sass_control_word(SASS_CALL, (int64_t)body->at - (int64_t)text->count, 0));
+    move_registers(writer, SASS_LDL, body->link, 2, SITE_MAILBOX_BYTES, barrier);
     writer->wait = 1 << barrier;
 }
 
 /* The link counts from the start of the text. */
-void site_put_return(struct site_writer *writer)
+void site_put_return(struct site_writer *writer, const struct site_body *body)
 {
     site_put(writer,
-             (struct sass_insn){SASS_RET, .src = {sass_register(SITE_LINK_REGISTERS)},
+             (struct sass_insn){SASS_RET, .src = {sass_register(body->link)},
                                 .offset = -(int32_t)writer->stubs->text->count},
              sass_ops[SASS_RET].stall, SASS_NO_BARRIER);
 }

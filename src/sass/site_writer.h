@@ -25,5 +25,5 @@ void site_put(struct site_writer *writer, struct sass_insn insn, unsigned stall,
 void site_put_plan(struct site_writer *writer, const struct site_plan *plan);
 
 /* Calls a body, and returns from one. */
-void site_put_call(struct site_writer *writer, size_t body, unsigned barrier);
-void site_put_return(struct site_writer *writer);
+void site_put_call(struct site_writer *writer, const struct site_body *body, unsigned barrier);
+void site_put_return(struct site_writer *writer, const struct site_body *body);

@@ -175,7 +175,6 @@ int site_patcher_patch(struct site_patcher *patcher, struct site_request *reques
     bool fits = !find_sites(patcher, request, out);
 
     stubs->text = &patch->text;
-    stubs->analysis = analysis;
     if (analysis->stack_pointer_is_general)
         stubs->no_stack = "it needs a stack, and R1 is not the stack pointer";
     for (size_t i = 0, count; fits && i < analysis->sites.count; i += count) {

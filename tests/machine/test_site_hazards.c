@@ -3,14 +3,37 @@
 #include "machine/words.h"
 
 enum {
-    FIRST, SET_LIVE, SET_DEAD, SET_PREDICATE, EARLIER_LOAD, BEFORE_SITE, SITE, USE, END,
+    FIRST,
+    SET_LIVE,
+    SET_DEAD,
+    SET_PREDICATE,
+    EARLIER_LOAD,
+    BEFORE_SITE,
+    SITE,
+    USE,
+    END,
     ORIGINAL_COUNT,
-    SAVE = ORIGINAL_COUNT, PACK, WORK, COMPARE, UNPACK, RESTORE, DISPLACED, RETURN,
+    SAVE = ORIGINAL_COUNT,
+    PACK,
+    WORK,
+    COMPARE,
+    UNPACK,
+    RESTORE,
+    DISPLACED,
+    RETURN,
     SPLICED_COUNT,
 };
 
 /* UNUSED_RESULT is loaded and never read: dead, but in flight. */
-enum { LIVE = 4, DEAD, UNUSED_RESULT, RESULT, KEEPER, REGISTER_COUNT = KEEPER + 3, STACK_BYTES = 8 };
+enum {
+    LIVE = 4,
+    DEAD,
+    UNUSED_RESULT,
+    RESULT,
+    KEEPER,
+    REGISTER_COUNT = KEEPER + 3,
+    STACK_BYTES = 8
+};
 
 #define STL(offset, b) WORD(0x387, 0, 1, (b) | (uint32_t)(offset) << 8, 0x100800)
 #define P2R(d, mask) WORD(0x803, d, RZ, mask, 0)

@@ -113,8 +113,8 @@ int main(int argc, char **argv)
     };
     struct splice_probe probes[] = {test_probe(PROBE_ENTRY, "*", NAMES_KERNEL),
                                     test_probe(PROBE_EXIT, "*::*\n*e*", USES_STACK),
- site_probe(PROBE_BEFORE_SITE, "*", UINT8_MAX, SITE_TALLIES),
- site_probe(PROBE_AFTER_SITE, "*t*", UINT8_MAX, SITE_CALLED)};
+                                    site_probe(PROBE_BEFORE_SITE, "*", UINT8_MAX, SITE_TALLIES),
+                                    site_probe(PROBE_AFTER_SITE, "*t*", UINT8_MAX, SITE_CALLED)};
 
     if (!fixtures_exist())
         return TEST_SKIPPED;

@@ -10,8 +10,9 @@
 #include "splice/patch.h"
 #include "splice/site_fixtures.h"
 
-#define ACCESSES(patterns, program) site_probe(PROBE_BEFORE_SITE, patterns, SITE_MEMORY_CLASSES, program)
-#define SPLICE(name, ...)                                      \
+#define ACCESSES(patterns, program) \
+    site_probe(PROBE_BEFORE_SITE, patterns, SITE_MEMORY_CLASSES, program)
+#define SPLICE(name, ...)                                       \
     splice(fixture(name), (struct splice_probe[]){__VA_ARGS__}, \
            sizeof((struct splice_probe[]){__VA_ARGS__}) / sizeof(struct splice_probe))
 
@@ -19,7 +20,8 @@ enum { ALL_CLASSES = (1 << SITE_CLASSES) - 1 };
 
 static struct spliced_image result;
 
-static struct site_survey splice(struct bytes cubin, const struct splice_probe *probes, size_t count)
+static struct site_survey splice(struct bytes cubin, const struct splice_probe *probes,
+                                 size_t count)
 {
     struct site_survey survey = {0};
     struct splicer *splicer;
@@ -86,8 +88,10 @@ static void nvdisasm_reads_all_kinds_of_probe_together(void **state)
         skip();
     for (size_t i = 0; i < ARRAY_COUNT(cubins); i++) {
         struct site_survey survey =
-            SPLICE(cubins[i], test_probe(PROBE_ENTRY, "*", COUNTS), test_probe(PROBE_EXIT, "*", USES_STACK),
-                   site_probe(PROBE_BEFORE_SITE, "*", ALL_CLASSES, SITE_TALLIES), ACCESSES("*", SITE_CALLED),
+            SPLICE(cubins[i], test_probe(PROBE_ENTRY, "*", COUNTS),
+                   test_probe(PROBE_EXIT, "*", USES_STACK),
+                   site_probe(PROBE_BEFORE_SITE, "*", ALL_CLASSES, SITE_TALLIES),
+                   ACCESSES("*", SITE_CALLED),
                    site_probe(PROBE_AFTER_SITE, "*", ALL_CLASSES, SITE_COUNTS));
 
         assert_true(survey.sites > 10 * survey.uncovered);
@@ -138,7 +142,8 @@ static void a_function_shared_with_an_unprobed_kernel_is_counted_and_left(void *
     assert_int_equal(shared->site_count, 0);
     assert_int_equal(shared->uncovered_count, 2);
     assert_contains(shared->uncovered[0].reason, "shared with a kernel");
-    assert_int_equal(kernel("indirect")->added_local_bytes + kernel("indirect")->added_registers, 0);
+    assert_int_equal(kernel("indirect")->added_local_bytes + kernel("indirect")->added_registers,
+                     0);
 }
 
 static void stacks_of_unknown_depth_get_headroom(void **state)
@@ -214,7 +219,8 @@ static void sites_can_be_bisected(void **state)
                      all.sites - 1);
     assert_int_equal(result.functions[0].sites[0].offset, second);
 
-    static const char *const wrong[] = {"10", "10-", "-10", "10-20x", "1-100000000", "saves", ",save"};
+    static const char *const wrong[] = {"10",          "10-",   "-10",  "10-20x",
+                                        "1-100000000", "saves", ",save"};
 
     for (size_t i = 0; i < ARRAY_COUNT(wrong); i++) {
         setenv("WARPBEE_SITES", wrong[i], 1);
@@ -252,12 +258,14 @@ static void a_site_with_a_relocation_is_counted_and_left(void **state)
     struct splice_probe probe = ACCESSES("*", SITE_COUNTS);
     struct bytes bytes = fixture("linked.cubin");
     struct cubin cubin = cubin_of(bytes);
-    Elf64_Shdr relocations = cubin_section(&cubin, cubin_find_section(&cubin, ".rela.text.recurses"));
+    Elf64_Shdr relocations =
+        cubin_section(&cubin, cubin_find_section(&cubin, ".rela.text.recurses"));
 
     (void)state;
     splice(bytes, &probe, 1);
     assert_int_equal(function_of("recurses", "recurses")->uncovered_count, 0);
-    store_u32(bytes.data + relocations.sh_offset, function_of("recurses", "recurses")->sites[0].offset);
+    store_u32(bytes.data + relocations.sh_offset,
+              function_of("recurses", "recurses")->sites[0].offset);
     splice(bytes, &probe, 1);
     assert_int_equal(function_of("recurses", "recurses")->uncovered_count, 1);
     assert_contains(function_of("recurses", "recurses")->uncovered[0].reason, "relocation");
