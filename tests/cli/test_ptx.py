@@ -45,7 +45,7 @@ class Assembly(CommandCase):
         self.write("k.ptx", KERNEL.format(version=version, target=target))
         options = ["--destructive", "--backend=ptx", "--arch=sm_120", "-o", "probed.ptx"]
         result = self.warpbee("splice", *PROBES, "k.ptx", *options)
-        self.assertEqual(result.stdout, "probed k: through PTX\n")
+        self.assertEqual(result.stdout, "probed k: through PTX; 1 site\n")
         return (self.folder / "probed.ptx").read_text()
 
     def assemble(self, arch):
