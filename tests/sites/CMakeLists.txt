@@ -2,9 +2,11 @@ warpbee_test(test_site_table wb_report)
 
 set(here ${CMAKE_CURRENT_BINARY_DIR})
 if(NVCC)
-  # Builds kernels.cu into NAME.cubin; the rest are nvcc's flags.
+  set(kernels ${CMAKE_SOURCE_DIR}/tests/gpu/sites/kernels.cu)
+
+  # Builds those into NAME.cubin; the rest are nvcc's flags.
   macro(sites_cubin name)
-    warpbee_gpu_file(${here}/${name}.cubin INPUTS kernels.cu ${more_inputs} FLAGS -cubin ${ARGN})
+    warpbee_gpu_file(${here}/${name}.cubin INPUTS ${kernels} ${more_inputs} FLAGS -cubin ${ARGN})
     list(APPEND cubins ${here}/${name}.cubin)
   endmacro()
 

@@ -11,7 +11,7 @@ sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("cli", "g
 from command_case import BUILD, PATIENCE, WARPBEE, CommandCase
 from known_lines import SOURCES, expected_places, marked, reported_places
 
-BY_SITE = SOURCES.parent / "gpu/sites/probes/by_site.bpf.c"
+BY_SITE = SOURCES / "probes/by_site.bpf.c"
 LAUNCHER, BUILT = BUILD / "gpu/launcher", BUILD / "tests/sites"
 LINEINFO = BUILT / "lineinfo.cubin"
 THREADS = 50

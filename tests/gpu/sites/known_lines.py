@@ -1,10 +1,10 @@
-"""Where the accesses of tests/sites/kernels.cu are, and where a report says they were."""
+"""Where the accesses of kernels.cu are, and where a report says they were."""
 
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-SOURCES = Path(__file__).resolve().parents[2] / "sites"
+SOURCES = Path(__file__).resolve().parent
 
 # A line as FILE:LINE, the call that it was inlined into or None, and the kind of access.
 Place = tuple[str | None, str | None, str]

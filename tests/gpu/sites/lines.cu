@@ -1,5 +1,5 @@
 /* Runs the kernels whose accesses are on known lines. */
-#include "../../sites/kernels.cu"
+#include "kernels.cu"
 #include "runtime.cuh"
 
 enum { BLOCKS = 3, BLOCK_THREADS = 50, THREADS = BLOCKS * BLOCK_THREADS };

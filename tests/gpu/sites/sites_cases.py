@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-from known_lines import Place, expected_places, marked, reported_places
+from known_lines import SOURCES, Place, expected_places, marked, reported_places
 
 from harness import Report, require
 from trial import Case, Trial, values
 
-TRITON_ELEMENTS = 1001
+TRITON_SOURCE, TRITON_ELEMENTS = SOURCES / "triton_lines.py", 1001
 
 
 def require_places(report: Report, expected: Counter[Place]) -> None:
@@ -42,15 +41,16 @@ def at_offsets(trial: Trial) -> None:
 
 
 def in_triton(trial: Trial) -> None:
+    """The program is a copy of its source, under another name."""
     trial.traced_unchanged()
-    line = partial(marked, files=[Path(__file__).with_name("triton_lines.py")])
-    found = {
-        (name and name.split(":")[1], call and call.split(":")[1], access): count
-        for (name, call, access), count in reported_places(trial.report().data).items()
-    }
-    left, fetch, right, total = (line(x).split(":")[1] for x in ("left", "fetch", "right", "sum"))
-    places = [(left, None, "read"), (fetch, right, "read"), (total, None, "write")]
-    require(found == dict.fromkeys(places, TRITON_ELEMENTS), f"accesses at {found}, not {places}")
+    found: Counter[tuple[str, str]] = Counter()
+    for (line, _, access), count in reported_places(trial.report().data).items():
+        found[str(line).replace("triton-lines", TRITON_SOURCE.name), access] += count
+    places = [
+        (marked(label, [TRITON_SOURCE]), access)
+        for label, access in (("left", "read"), ("fetch", "read"), ("sum", "write"))
+    ]
+    require(found == Counter(dict.fromkeys(places, TRITON_ELEMENTS)), f"{found}, not at {places}")
 
 
 def cases() -> Iterator[Case]:

@@ -24,7 +24,7 @@ def add_on_lines(left, right, out, count, tile: tl.constexpr):  # type: ignore
     offsets = tile * tl.program_id(0) + tl.arange(0, tile)
     inside = offsets < count
     first = tl.load(left + offsets, mask=inside)  # line: left
-    second = fetch(right, offsets, inside)  # line: right
+    second = fetch(right, offsets, inside)
     tl.store(out + offsets, first + second, mask=inside)  # line: sum
 
 
