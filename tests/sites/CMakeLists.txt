@@ -33,10 +33,11 @@ find_program(PYTHON python3)
 if(TARGET launcher AND BPF_CLANG)
   warpbee_api_program(site_resolver resolver.c)
   set_target_properties(site_resolver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here})
-  add_test(NAME test_sites COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_sites.py)
-  set_tests_properties(test_sites PROPERTIES TIMEOUT 600
+  add_test(NAME test_site_reports COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_site_reports.py)
+  set_tests_properties(test_site_reports PROPERTIES TIMEOUT 600
                        ENVIRONMENT "WARPBEE_BUILD=${CMAKE_BINARY_DIR};STANDIN_DIR=${STANDIN_DIR}")
 else()
-  add_test(NAME test_sites COMMAND sh -c "echo 'needs the CUDA toolkit, clang and bpftool'; exit 77")
-  set_tests_properties(test_sites PROPERTIES SKIP_RETURN_CODE 77)
+  add_test(NAME test_site_reports
+           COMMAND sh -c "echo 'needs the CUDA toolkit, clang and bpftool'; exit 77")
+  set_tests_properties(test_site_reports PROPERTIES SKIP_RETURN_CODE 77)
 endif()
