@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "sass/encode.h"
+#include "sass/operands.h"
 
 /* What a template is chosen for. */
 struct request {
@@ -111,8 +112,6 @@ static const char *find_lanes(const struct site_run *run, struct request *reques
     cells[CELL_PREDICATES + SITE_SECOND_GUARD] = guards[1].code;
     if (guards[0].uniform && !always_holds(guards[0]))
         return "it has two uniform predicates";
-    if (run->is_after && request->kept.predicates & site->after.in_flight.predicates)
-        return "it may overwrite its own guard";
     return NULL;
 }
 
@@ -152,6 +151,14 @@ static void find_operands(const struct sass_found_site *site, struct request *re
     cells[CELL_SIZE_UNIFORM] = site->size_uniform;
 }
 
+static unsigned predicates_written(struct sass_word word)
+{
+    struct sass_operands operands;
+
+    sass_read_operands(word, &operands);
+    return operands.predicates_written;
+}
+
 int site_plan_run(const struct site_stubs *stubs, const struct site_run *run, enum sass_part part,
                   struct site_plan *out)
 {
@@ -164,6 +171,8 @@ int site_plan_run(const struct site_stubs *stubs, const struct site_run *run, en
     out->cells[CELL_INDEX] = run->index;
     find_operands(site, &request, out->cells);
     out->refusal = find_lanes(run, &request, out->cells);
+    if (run->is_after && request.kept.predicates & predicates_written(stubs->text->items[site->at]))
+        out->refusal = "it overwrites its own guard";
     if (request.form.is_generic && !request.form.is_wide)
         out->refusal = "its generic address has 32 bits";
     return out->refusal ? 0 : choose_template(stubs, &request, out);

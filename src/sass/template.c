@@ -118,7 +118,7 @@ static void blank_instruction(struct blanking *blanking)
 static void list_groups(struct sass_template *template, uint8_t widths[TEMPLATE_MAX_REGISTERS])
 {
     for (uint8_t width = 4; width; width /= 2) {
-        for (uint8_t first = 0; first < TEMPLATE_MAX_REGISTERS; first += width) {
+        for (unsigned first = 0; first < TEMPLATE_MAX_REGISTERS; first += width) {
             if (widths[first] != width)
                 continue;
             template->groups[template->group_count++] = (struct register_group){first, width};

@@ -267,7 +267,7 @@ int rewrite_sites(struct rewrite *rewrite)
         rewrite,
         .site_probes = splicer_probes_of_kind(rewrite->splicer, PROBE_BEFORE_SITE) |
                        splicer_probes_of_kind(rewrite->splicer, PROBE_AFTER_SITE),
-        .patcher = {rewrite->splicer, &rewrite->module, &rewrite->image->arena},
+        .patcher = {rewrite->splicer, &rewrite->module, .arena = &rewrite->image->arena},
     };
 
     if (!pass.site_probes)

@@ -1,5 +1,7 @@
 #include "machine/site_state.h"
 
+#include "base/util.h"
+
 /* Tokens below CELL_COUNT are the kernel's cells. PACKED plus a mask is those of its predicates. */
 enum { PACKED = 0x400, LOST = 0xffff, STACK_POINTER = 1, MAX_CALL_DEPTH = 8 };
 
@@ -11,7 +13,7 @@ void site_state_reset(struct site_state *state)
 {
     for (unsigned cell = 0; cell < CELL_COUNT; cell++)
         state->cells[cell] = cell;
-    for (unsigned word = 0; word < SITE_STATE_STACK_WORDS; word++)
+    for (unsigned word = 0; word <= SITE_STATE_STACK_WORDS; word++)
         state->stack[word] = LOST;
 }
 
@@ -20,15 +22,14 @@ static bool is_unguarded(const struct instruction *instruction)
     return predicate_is(&instruction->operands[SLOT_GUARD], true);
 }
 
-/* NULL unless the access is at a fixed place below the stack pointer. */
-static uint16_t *stack_word(struct site_state *state, const struct instruction *access,
-                            unsigned part)
+/* SITE_STATE_STACK_WORDS unless the access is at a fixed place below the stack pointer. */
+static unsigned stack_word(const struct instruction *access, unsigned part)
 {
     const struct operand *base = &access->operands[SLOT_A];
     uint64_t word = (uint64_t)(-access->offset - 1) / 4 - part;
     bool fixed = access->space == SPACE_LOCAL && base->width && base->cell == STACK_POINTER;
 
-    return fixed && word < SITE_STATE_STACK_WORDS ? &state->stack[word] : NULL;
+    return fixed ? min_u64(word, SITE_STATE_STACK_WORDS) : SITE_STATE_STACK_WORDS;
 }
 
 static uint16_t token_of_result(struct site_state *state, const struct instruction *instruction,
@@ -41,9 +42,7 @@ static uint16_t token_of_result(struct site_state *state, const struct instructi
         return LOST;
     switch (instruction->operation) {
     case OP_LOAD:
-        return instruction->size >= 4 && stack_word(state, instruction, part)
-                   ? *stack_word(state, instruction, part)
-                   : LOST;
+        return instruction->size >= 4 ? state->stack[stack_word(instruction, part)] : LOST;
     case OP_PACK_PREDICATES:
         for (unsigned cell = CELL_PREDICATE; cell < CELL_UNIFORM_PREDICATE; cell++)
             if (state->cells[cell] == cell &&
@@ -64,11 +63,11 @@ void site_state_step(struct site_state *state, const struct instruction *instruc
 
     for (unsigned part = 0; instruction->operation == OP_STORE && 4 * part < instruction->size;
          part++) {
-        uint16_t *word = stack_word(state, instruction, part);
+        unsigned word = stack_word(instruction, part);
         bool whole = data->width && instruction->size >= 4 && is_unguarded(instruction);
 
-        if (word)
-            *word = whole ? state->cells[data->cell + part] : LOST;
+        if (word < SITE_STATE_STACK_WORDS)
+            state->stack[word] = whole ? state->cells[data->cell + part] : LOST;
     }
     for (enum slot slot = 0; slot < RESULT_COUNT; slot++) {
         const struct operand *result = &instruction->operands[slot];

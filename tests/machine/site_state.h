@@ -8,7 +8,8 @@ enum { SITE_STATE_STACK_WORDS = 512 };
 
 /* Each place holds a token for what the kernel had in some cell, or for something else. */
 struct site_state {
-    uint16_t cells[CELL_COUNT], stack[SITE_STATE_STACK_WORDS];
+    uint16_t cells[CELL_COUNT],
+        stack[SITE_STATE_STACK_WORDS + 1]; /* the last stands for any other */
 };
 
 /* The original. Set the flow, and leave the rest zero. */
