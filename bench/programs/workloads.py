@@ -82,10 +82,11 @@ def run_gpt2() -> Digests:
 
 
 def run_gpt2_deterministic() -> Digests:
+    """From 1,025 to 3,072 tokens, the embedding's backward kernel has a race that delays expose."""
     import torch
 
     torch.use_deterministic_algorithms(True)
-    return gpt2_training(batch=2).digests()
+    return gpt2_training(batch=1).digests()
 
 
 def run_resnet50() -> Digests:
