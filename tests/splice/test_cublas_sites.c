@@ -7,7 +7,7 @@
 #include "splice/site_fixtures.h"
 
 static struct bytes library;
-static size_t stride = 16, largest_cubin = 400 << 10;
+static size_t stride = 32, largest_cubin = 400 << 10;
 
 struct trial {
     struct splicer *splicer;
