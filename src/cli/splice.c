@@ -165,12 +165,13 @@ static void add_kernel(const struct splice_job *job, const struct spliced_kernel
             coverage = NULL;
         }
     }
-    report_add_kernel(report, (struct report_kernel){.name = kernel->name,
-                                                     .matched = kernel->matched,
-                                                     .probed = kernel->probed,
-                                                     .through_ptx = kernel->through_ptx,
-                                                     .reason = kernel->reason,
-                                                     .coverage = coverage});
+    report_add_kernel(report,
+                      (struct report_kernel){.name = kernel->name,
+                                             .matched = kernel->matched,
+                                             .probed = kernel->probed,
+                                             .through_ptx = kernel->probed && kernel->through_ptx,
+                                             .reason = kernel->reason,
+                                             .coverage = coverage});
     if (kernel->probed || kernel->reason)
         print_kernel(kernel, coverage, out);
     for (uint32_t i = 0; job->lists_sites && coverage && i < kernel->function_count; i++)
