@@ -54,6 +54,23 @@ static void note_site_limits(struct report *report, const struct shared_memory *
         report_add_note(report, "there was no room to count the sites of every kernel");
 }
 
+/* A lookup past an array's end finds nothing, and no loss is counted. */
+static void note_short_site_arrays(struct report *report)
+{
+    uint32_t last_id = report->sites.site_count;
+
+    vec_for_each (item, &report->maps) {
+        const struct map *map = item->table->map;
+
+        if (item->key && item->key->is_site_id && map_kind_of(map->type) != KIND_HASH &&
+            map->max_entries <= last_id)
+            report_add_note(report,
+                            "the array %s has no room for site ids from %u on; it needs %" PRIu64
+                            " entries",
+                            item->name, map->max_entries, last_id + UINT64_C(1));
+    }
+}
+
 /* The kernels with ids come first, in their order. */
 static void add_sites(struct report *report, const struct shared_memory *shared)
 {
@@ -66,6 +83,7 @@ static void add_sites(struct report *report, const struct shared_memory *shared)
             report->kernels.items[index].coverage = &known->coverage;
     }
     note_site_limits(report, shared);
+    note_short_site_arrays(report);
 }
 
 void report_add_trace(struct report *report, const struct trace_client *trace,

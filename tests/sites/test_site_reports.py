@@ -112,6 +112,16 @@ class Reports(SiteCase):
             self.assertEqual(report["notes"], [note])
             self.assertEqual(report["kernels"][0]["sites"]["probed"], 0)
 
+    def test_an_array_that_is_too_short_for_the_ids_is_named(self):
+        note = "the array visits has no room for site ids from 3 on; it needs 4 entries"
+        for entries, notes in (("3", [note]), ("4", [])):
+            probe = self.write("p.bpf.c", BY_SITE.read_text().replace("4096", entries))
+            self.assertEqual(self.trace(probe)["notes"], notes)
+
+    def test_splice_counts_only_probed_kernels_as_through_ptx(self):
+        result = self.warpbee("splice", BY_SITE, LINEINFO, "-oout", "-kdirect", "--backend=ptx")
+        self.assertRegex(result.stderr, r"probed 1 of \d+ kernels, 1 through PTX;")
+
     def test_a_trace_without_site_probes_has_no_sites(self):
         report = self.trace("count")
         self.assertEqual((report["site_count"], report["sites"]), (0, []))
