@@ -7,10 +7,11 @@
 
 enum { MAX_ELEMENTS = 1 << 20 };
 
-#define KERNELS(X)                                                                            \
-    X(empty)                                                                                  \
-    X(timer) X(gpu_array_lookup) X(gpu_array_update) X(event) X(array_lookup) X(array_update) \
-        X(hash_lookup) X(hash_update) X(hash_delete) X(printk)
+/* clang-format off */
+#define KERNELS(X) \
+    X(empty) X(timer) X(gpu_array_lookup) X(gpu_array_update) X(event) X(array_lookup) \
+    X(array_update) X(hash_lookup) X(hash_update) X(hash_delete) X(printk)
+/* clang-format on */
 
 #define DEFINE_KERNEL(name)                                                                  \
     extern "C" __global__ void add_##name(const float *left, const float *right, float *sum, \

@@ -86,7 +86,8 @@ static unsigned bank_conflicts(const struct warp_call *call)
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         units[lane] = (uint32_t)call->arguments[lane][0] / unit;
-    if (group < WARP_LANES && access == SITE_READ && (are_paired(call, units, 1) || are_paired(call, units, 2)))
+    if (group < WARP_LANES && access == SITE_READ &&
+        (are_paired(call, units, 1) || are_paired(call, units, 2)))
         group *= 2;
     for (unsigned first = 0; first < WARP_LANES; first += group) {
         unsigned queues[BANKS] = {0}, longest = 1;

@@ -156,7 +156,8 @@ static struct ir_operand own_group(const struct call *call, struct ir_operand sh
     struct ir_operand paired = are_paired(builder, sharers, 1);
 
     paired = ir_binary(builder, IR_OR, paired, are_paired(builder, sharers, 2));
-    paired = ir_select(builder, ir_test(access, IR_EQ, ir_constant(SITE_READ)), paired, ir_constant(0));
+    paired =
+        ir_select(builder, ir_test(access, IR_EQ, ir_constant(SITE_READ)), paired, ir_constant(0));
 
     struct ir_operand group_bits =
         ir_binary(builder, IR_SUB, ir_with(builder, IR_ADD, paired, ROW_BITS), unit_bits);
@@ -173,8 +174,8 @@ struct ir_wide lower_bank_conflicts(const struct call *call)
     struct ir_operand unit_bits = unit_bits_of(builder, call_argument(call, 1).low);
     struct ir_operand sharers =
         lanes_alike(builder, ir_binary(builder, IR_SHR, address, unit_bits));
-    struct ir_operand group = ir_is(unit_bits, BANK_BITS) ? enabled_lanes(builder)
-                                                          : own_group(call, sharers, unit_bits);
+    struct ir_operand group =
+        ir_is(unit_bits, BANK_BITS) ? enabled_lanes(builder) : own_group(call, sharers, unit_bits);
     struct ir_operand earlier = lower_lanes_of(builder, group);
     struct ir_test is_first = is_zero(ir_binary(builder, IR_AND, sharers, earlier));
     struct ir_operand bank = ir_binary(

@@ -88,7 +88,8 @@ static void linked(char **arguments)
 
     gpu_open(0);
     CHECK(cuLinkCreate_v2(1, &option, (void *[]){(void *)40}, &linker));
-    CHECK(cuLinkAddData_v2(linker, CU_JIT_INPUT_PTX, text, strlen(text) + 1, "text", 0, NULL, NULL));
+    CHECK(
+        cuLinkAddData_v2(linker, CU_JIT_INPUT_PTX, text, strlen(text) + 1, "text", 0, NULL, NULL));
     free(text);
     CHECK(cuLinkComplete(linker, &cubin, &size));
     CHECK(cuModuleLoadData(&module, cubin));

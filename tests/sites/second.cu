@@ -1,4 +1,5 @@
-/* Linked with gpu/sites/kernels.cu, it gives the line table a second unit, and a function that is dropped. */
+/* Linked with gpu/sites/kernels.cu, it gives the line table a second unit, and a function that is
+ * dropped. */
 extern __device__ float fetch(const float *cells, unsigned i);
 
 __device__ __noinline__ void unused(float *cells)

@@ -55,8 +55,8 @@ static void compare_at(const struct trial *trial, const struct ir_variants *vari
 {
     const struct ir_program *program = ir_variant_for(variants, visit->shape);
     struct warp warp = {&trial->launch, .lanes = 0xf0f, .visit = visit};
-    struct thread_runner runner = {.maps = &trial->maps, trial_new_values(trial),
-                                   .step_limit = 1000, .probe = &trial->probe};
+    struct thread_runner runner = {
+        .maps = &trial->maps, trial_new_values(trial), .step_limit = 1000, .probe = &trial->probe};
     uint8_t *image = calloc(map_set_image_bytes(&trial->maps), 1);
     struct ebpf_state end;
 
@@ -92,9 +92,9 @@ static void compare(const char *text, uint64_t *seed)
             visit.shape.site_class != SITE_MEMORY)
             continue;
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            visit.lanes[lane] = (struct lane_visit){random_next(seed),
-                                                    .space = SITE_GLOBAL + random_below(seed, 3),
-                                                    .size = 1 + random_below(seed, 4)};
+            visit.lanes[lane] =
+                (struct lane_visit){random_next(seed), .space = SITE_GLOBAL + random_below(seed, 3),
+                                    .size = 1 + random_below(seed, 4)};
         compare_at(&trial, &variants, &visit, text);
         tried++;
     }

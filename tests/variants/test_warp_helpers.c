@@ -42,8 +42,9 @@ static void run_everywhere(const char *name, struct lane *lanes)
 static void answers_are_over_the_lanes_at_the_call(void **state)
 {
     static const uint64_t expected[ANSWERS] = {
-        [BALLOT] = 1 << 5 | 1u << 31, [ADD] = 0x200000112, [MIN] = 3,       [MAX] = 0x1ffffffff,
-        [AND] = 0,  [OR] = 0x1ffffffff,  [XOR] = 0x1fffffeec, [SECTORS] = 3};
+        [BALLOT] = 1 << 5 | 1u << 31, [ADD] = 0x200000112, [MIN] = 3,
+        [MAX] = 0x1ffffffff,          [AND] = 0,           [OR] = 0x1ffffffff,
+        [XOR] = 0x1fffffeec,          [SECTORS] = 3};
     struct lane lanes[WARP_LANES] = {[0] = {.number = 0x100},
                                      [2] = {3, 4, .path = 1},
                                      [5] = {0x110, 4, .path = 1},
@@ -62,16 +63,16 @@ static void known_strides_have_known_costs(void **state)
     static const struct {
         uint32_t size, stride, sharing, period, lanes, sectors, conflicts;
     } cases[] = {
-        {4, 4, 1, 32, UINT32_MAX, 4, 0},      {4, 0, 1, 32, UINT32_MAX, 1, 0},
-        {1, 1, 1, 32, UINT32_MAX, 1, 0},      {4, 8, 1, 32, UINT32_MAX, 8, 1},
-        {4, 128, 1, 32, UINT32_MAX, 32, 31},  {4, 132, 1, 32, UINT32_MAX, 32, 0},
-        {4, 128, 8, 32, UINT32_MAX, 4, 3},    {2, 128, 1, 32, 0x80010001, 3, 2},
-        {8, 8, 1, 32, UINT32_MAX, 8, 0},      {8, 16, 1, 32, UINT32_MAX, 16, 2},
-        {8, 128, 1, 32, UINT32_MAX, 32, 30},  {8, 128, 2, 32, UINT32_MAX, 16, 15},
-        {16, 16, 1, 32, UINT32_MAX, 16, 0},   {16, 0, 1, 32, UINT32_MAX, 1, 0},
-        {16, 32, 1, 32, UINT32_MAX, 32, 4},   {16, 128, 1, 32, UINT32_MAX, 32, 28},
-        {16, 128, 1, 8, UINT32_MAX, 8, 28},   {16, 128, 1, 32, 0xff, 8, 7},
-        {16, 128, 8, 32, UINT32_MAX, 4, 2},   {16, 144, 1, 32, UINT32_MAX, 32, 0},
+        {4, 4, 1, 32, UINT32_MAX, 4, 0},     {4, 0, 1, 32, UINT32_MAX, 1, 0},
+        {1, 1, 1, 32, UINT32_MAX, 1, 0},     {4, 8, 1, 32, UINT32_MAX, 8, 1},
+        {4, 128, 1, 32, UINT32_MAX, 32, 31}, {4, 132, 1, 32, UINT32_MAX, 32, 0},
+        {4, 128, 8, 32, UINT32_MAX, 4, 3},   {2, 128, 1, 32, 0x80010001, 3, 2},
+        {8, 8, 1, 32, UINT32_MAX, 8, 0},     {8, 16, 1, 32, UINT32_MAX, 16, 2},
+        {8, 128, 1, 32, UINT32_MAX, 32, 30}, {8, 128, 2, 32, UINT32_MAX, 16, 15},
+        {16, 16, 1, 32, UINT32_MAX, 16, 0},  {16, 0, 1, 32, UINT32_MAX, 1, 0},
+        {16, 32, 1, 32, UINT32_MAX, 32, 4},  {16, 128, 1, 32, UINT32_MAX, 32, 28},
+        {16, 128, 1, 8, UINT32_MAX, 8, 28},  {16, 128, 1, 32, 0xff, 8, 7},
+        {16, 128, 8, 32, UINT32_MAX, 4, 2},  {16, 144, 1, 32, UINT32_MAX, 32, 0},
     };
 
     (void)state;
@@ -79,8 +80,9 @@ static void known_strides_have_known_costs(void **state)
         struct lane lanes[WARP_LANES];
 
         for (uint64_t n = 0; n < WARP_LANES; n++)
-            lanes[n] = (struct lane){1024 + n / cases[i].sharing % cases[i].period * cases[i].stride,
-                                     cases[i].size, SITE_READ, .path = cases[i].lanes >> n & 1};
+            lanes[n] =
+                (struct lane){1024 + n / cases[i].sharing % cases[i].period * cases[i].stride,
+                              cases[i].size, SITE_READ, .path = cases[i].lanes >> n & 1};
         run_everywhere("wide", lanes);
         if (lanes[0].answers[SECTORS] != cases[i].sectors ||
             lanes[0].answers[CONFLICTS] != cases[i].conflicts)
@@ -117,8 +119,9 @@ static void back_ends_agree_on_random_lanes(void **state)
         struct lane lanes[WARP_LANES];
 
         for (unsigned n = 0; n < WARP_LANES; n++)
-            lanes[n] = (struct lane){n & partner ? lanes[n ^ partner].number : random_next(&seed) & mask,
-                                     size, access, .path = present >> n & 1 ? random_next(&seed) : 0};
+            lanes[n] =
+                (struct lane){n & partner ? lanes[n ^ partner].number : random_next(&seed) & mask,
+                              size, access, .path = present >> n & 1 ? random_next(&seed) : 0};
         run_everywhere(probes[round % ARRAY_COUNT(probes)], lanes);
     }
 }

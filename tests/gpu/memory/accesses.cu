@@ -234,11 +234,11 @@ KIND(callee)
 }
 
 /* With its block's size: 100 leaves a partial warp. */
-#define KINDS(X)                                                                              \
-    X(global, 100)                                                                            \
-    X(shared, 100)                                                                            \
-    X(local, 100) X(generic, 100) X(atomics, 100) X(matrices, 96) X(copies, 100) X(bulk, 100) \
-        X(divergent, 100) X(callee, 100)
+/* clang-format off */
+#define KINDS(X) \
+    X(global, 100) X(shared, 100) X(local, 100) X(generic, 100) X(atomics, 100) X(matrices, 96) \
+    X(copies, 100) X(bulk, 100) X(divergent, 100) X(callee, 100)
+/* clang-format on */
 
 #define DEFINE_KERNEL(name, kind, predicting)  \
     KERNEL name(Buffers buffers)               \
