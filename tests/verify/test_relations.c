@@ -234,7 +234,11 @@ static struct path start(struct run *run, uint64_t *seed)
 static void states_hold_their_threads(void **state)
 {
     const struct map_set maps = {0};
-    struct run run = {.machine.maps = &maps};
+    const struct verify_options options = {0};
+    /* A load from the stack looks at the next step, which here is always step 0. */
+    struct node next = {.insn.kind = EBPF_EXIT, .live = all_live};
+    const struct graph graph = {.nodes = &next, .count = 1};
+    struct run run = {.machine = {.graph = &graph, .maps = &maps, .options = &options}};
     uint64_t seed = 3;
 
     (void)state;
