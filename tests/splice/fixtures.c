@@ -159,3 +159,26 @@ struct splice_probe test_probe(enum probe_kind kind, const char *patterns, enum 
     }
     return (struct splice_probe){kind, patterns, .program = program};
 }
+
+struct spliced_image rewrite_cubin(struct bytes cubin, const char *only,
+                                   const struct splice_probe *probes, size_t count)
+{
+    struct spliced_image image;
+    struct splicer *splicer;
+    struct error error;
+
+    assert_succeeded(splicer_new(probes, count, only, &splicer, &error), &error);
+    assert_succeeded(splicer_rewrite(splicer, cubin.data, cubin.size, &image, &error), &error);
+    splicer_free(splicer);
+    return image;
+}
+
+const struct spliced_kernel *kernel_named(const struct spliced_image *image, const char *name)
+{
+    size_t i = 0;
+
+    while (i < image->kernel_count && strcmp(image->kernels[i].name, name) != 0)
+        i++;
+    assert_true(i < image->kernel_count);
+    return &image->kernels[i];
+}

@@ -33,6 +33,13 @@ enum { TEST_STACK_BYTES = 64, TEST_BIG_STACK_BYTES = 2048, TEST_LIVE_VALUES = 40
 
 struct splice_probe test_probe(enum probe_kind kind, const char *patterns, enum test_program which);
 
+/* only may be NULL. The caller frees the image. */
+struct spliced_image rewrite_cubin(struct bytes cubin, const char *only,
+                                   const struct splice_probe *probes, size_t count);
+
+/* Fails unless the image lists it. */
+const struct spliced_kernel *kernel_named(const struct spliced_image *image, const char *name);
+
 void assert_contains(const char *text, const char *part);
 
 /* Fails with the error's text unless status is 0. */

@@ -24,25 +24,16 @@ static struct site_survey splice(struct bytes cubin, const struct splice_probe *
                                  size_t count)
 {
     struct site_survey survey = {0};
-    struct splicer *splicer;
-    struct error error;
 
     spliced_image_free(&result);
-    assert_succeeded(splicer_new(probes, count, NULL, &splicer, &error), &error);
-    assert_succeeded(splicer_rewrite(splicer, cubin.data, cubin.size, &result, &error), &error);
-    splicer_free(splicer);
+    result = rewrite_cubin(cubin, NULL, probes, count);
     survey_sites(&result, &survey);
     return survey;
 }
 
 static const struct spliced_kernel *kernel(const char *name)
 {
-    size_t i = 0;
-
-    while (i < result.kernel_count && strcmp(result.kernels[i].name, name) != 0)
-        i++;
-    assert_true(i < result.kernel_count);
-    return &result.kernels[i];
+    return kernel_named(&result, name);
 }
 
 /* NULL unless the kernel lists it. */

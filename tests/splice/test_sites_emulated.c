@@ -97,13 +97,8 @@ static struct spliced_image splice(const struct splice_probe *probes, size_t cou
 {
     struct bytes cubin = fixture("emulated.cubin");
     struct site_survey survey = {0};
-    struct spliced_image image;
-    struct splicer *splicer;
-    struct error error;
+    struct spliced_image image = rewrite_cubin(cubin, NULL, probes, count);
 
-    assert_succeeded(splicer_new(probes, count, NULL, &splicer, &error), &error);
-    assert_succeeded(splicer_rewrite(splicer, cubin.data, cubin.size, &image, &error), &error);
-    splicer_free(splicer);
     assert_sites_sound(cubin, &image, &survey);
     assert_int_equal(survey.unknown, 0);
     return image;

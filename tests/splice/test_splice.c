@@ -20,25 +20,15 @@ static struct spliced_image result;
 static void splice_only(struct bytes cubin, const char *only, const struct splice_probe *probes,
                         size_t count)
 {
-    struct splicer *splicer;
-    struct error error;
-
     spliced_image_free(&result);
-    assert_succeeded(splicer_new(probes, count, only, &splicer, &error), &error);
-    assert_succeeded(splicer_rewrite(splicer, cubin.data, cubin.size, &result, &error), &error);
-    splicer_free(splicer);
+    result = rewrite_cubin(cubin, only, probes, count);
     if (result.cubin.size)
         assert_spliced_soundly(cubin, &result);
 }
 
 static const struct spliced_kernel *kernel(const char *name)
 {
-    size_t i = 0;
-
-    while (i < result.kernel_count && strcmp(result.kernels[i].name, name) != 0)
-        i++;
-    assert_true(i < result.kernel_count);
-    return &result.kernels[i];
+    return kernel_named(&result, name);
 }
 
 static void assert_all_probed(void)
