@@ -103,6 +103,11 @@ static bool find_named_number(const struct value_type *type, struct word word, w
     return false;
 }
 
+static wide_integer wide_mask(unsigned bits)
+{
+    return bits < 128 ? ((wide_integer)1 << bits) - 1 : ~(wide_integer)0;
+}
+
 static bool parse_number(struct parser *parser, const struct value_type *type, unsigned bits,
                          wide_integer *out)
 {
@@ -114,7 +119,7 @@ static bool parse_number(struct parser *parser, const struct value_type *type, u
         return true;
     int status =
         read_magnitude((struct word){word.text + is_negative, word.length - is_negative}, out);
-    wide_integer largest = type->kind == VALUE_BOOL ? 1 : ~(wide_integer)0 >> (128 - bits);
+    wide_integer largest = type->kind == VALUE_BOOL ? 1 : wide_mask(bits);
 
     if (status == -EINVAL)
         return expected(&start, type->kind == VALUE_BOOL ? "true or false"
@@ -136,7 +141,7 @@ static bool parse_number(struct parser *parser, const struct value_type *type, u
 static bool parse_integer(struct parser *parser, const struct value_type *type, unsigned shift,
                           unsigned bits, uint8_t *bytes)
 {
-    wide_integer value, stored = 0, mask = ~(wide_integer)0 >> (128 - bits) << shift;
+    wide_integer value, stored = 0, mask = wide_mask(bits) << shift;
     size_t size = (shift + bits + 7) / 8;
 
     if (!parse_number(parser, type, bits, &value))

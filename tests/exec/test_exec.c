@@ -42,10 +42,14 @@ static int set_up(void **state)
                                         .max_entries = i == 1 ? 3 : 1,
                                         .read_only = i == 2};
     fixture->set = (struct map_set){.maps = fixture->maps, .count = ARRAY_COUNT(fixture->maps)};
-    fixture->job = (struct exec_job){
-        .probe = &fixture->probe,
-        .maps = &fixture->set,
-        .launch = {{1, 1, 1}, {1, 1, 1}, 42, (const uint8_t *)"ab..0123456789AB", args, 2}};
+    fixture->job = (struct exec_job){.probe = &fixture->probe,
+                                     .maps = &fixture->set,
+                                     .launch = {.grid = {1, 1, 1},
+                                                .block = {1, 1, 1},
+                                                .kernel_id = 42,
+                                                .parameters = (const uint8_t *)"ab..0123456789AB",
+                                                .args = args,
+                                                .arg_count = 2}};
     return map_set_lay_out(&fixture->set, NULL);
 }
 
