@@ -375,7 +375,7 @@ static int run_together(struct audit *audit)
         struct lane *lane = &audit->lanes[i];
 
         lane->thread = (struct thread){&audit->runner, &audit->warp, i, &lane->state,
-                                       .context = {audit->warp.launch->kernel_id}};
+                                       .context = {.kernel_id = audit->warp.launch->kernel_id}};
         lane->state.registers[1] = address_make(SPACE_CONTEXT, 0);
         lane->state.registers[EBPF_FRAME_POINTER] = address_of_frame_pointer(0);
         lane->step = audit->warp.lanes >> i & 1 ? 0 : STEP_NONE;

@@ -7,7 +7,7 @@ WBEE_MAP(first_threads, BPF_MAP_TYPE_PERGPUTD_ARRAY_MAP, __u32, __u32, 1);
 WBEE_RING(threads, __u64, 65536);
 
 SEC("gpu/entry/*")
-int count(void *context)
+int count(void)
 {
     __u64 block, thread, y, z;
     __u32 zero = 0, *own = bpf_map_lookup_elem(&first_threads, &zero);
