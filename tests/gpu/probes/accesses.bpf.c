@@ -1,4 +1,4 @@
-/* Reads all that a site tells of every memory access. */
+/* Reads the address, size, space and value of every memory access. */
 #include <warpbee/probe.h>
 
 __u64 accesses, bytes, noise;
