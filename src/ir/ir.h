@@ -41,7 +41,7 @@ enum ir_op {
     IR_ENABLED, /* written in all lanes: 1 in those that are enabled, else 0 */
 
     /* In order. Memory operands are named by enum ir_memory_source. */
-    IR_TIMER, /* dst[1]:dst[0] */
+    IR_TIMER, /* dst[1]:dst[0]; detail is 1 if it only orders events, and the probe never sees it */
     IR_LOAD,  /* zero-extends; dst[1] is the high word of 8 bytes */
     IR_STORE,
     IR_ATOMIC, /* detail is an enum ebpf_atomic_op; the destinations are optional */

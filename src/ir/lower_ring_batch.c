@@ -234,7 +234,8 @@ void batch_begin(struct batch *batch, struct lowering *lowering, const struct ma
     struct ir_operand before = measure(batch, size, below);
 
     time.high = ir_new_value(builder, UINT32_MAX);
-    ir_emit(builder, (struct ir_insn){IR_TIMER, .dst = {time.low.bits, time.high.bits}});
+    ir_emit(builder,
+            (struct ir_insn){IR_TIMER, .detail = 1, .dst = {time.low.bits, time.high.bits}});
     batch->start = batch->shape.home_count ? place_at_home_first(batch) : place_in_common(batch);
     batch->span = ir_with(builder, IR_ADD, ir_binary(builder, IR_ADD, batch->start, before),
                           RING_BATCH_HEADER_BYTES);

@@ -14,6 +14,7 @@ enum attribute_id {
     ATTRIBUTE_REGISTERS = 0x2f,         /* u32 symbol, u32 count */
     ATTRIBUTE_INDIRECT_BRANCHES = 0x34, /* for each: u32 offset, u32 0, u32 count, u32 targets[] */
     ATTRIBUTE_LARGE_PARAMETER = 0x45,   /* u32 0, u16 ordinal, u16 offset, u16 size, u16 flags */
+    ATTRIBUTE_DRIVER_CALLS = 0x46,      /* u32 offset each; -G and -rdc have relocations instead */
 };
 
 enum { ATTRIBUTE_HEADER_BYTES = 4, ATTRIBUTE_FORMAT_SIZED = 4, ATTRIBUTE_MAX_DATA_BYTES = 0xffff };

@@ -201,6 +201,8 @@ static int read_attributes(struct module *module, uint32_t index, struct error *
             read_module_attribute(module, index, &attribute);
         else if (attribute.id == ATTRIBUTE_MAX_REGISTERS)
             function->register_limit = attribute.value;
+        else if (attribute.id == ATTRIBUTE_DRIVER_CALLS)
+            function->driver_calls += attribute.size / sizeof(uint32_t);
         else if (attribute.id == ATTRIBUTE_INDIRECT_BRANCHES &&
                  jump_table_targets_start(&attribute))
             function->entry_problem = loops_to_start;
@@ -243,11 +245,13 @@ static int read_relocations(struct module *module, const Elf64_Shdr *section, ca
 
         uint32_t target = cubin_symbol(cubin, ELF64_R_SYM(relocation.r_info)).st_shndx;
         struct function *callee = function_in(module, target);
+        bool is_call = ELF64_R_TYPE(relocation.r_info) == RELOCATION_DIRECT_CALL;
 
-        if (callee && ELF64_R_TYPE(relocation.r_info) != RELOCATION_DIRECT_CALL)
+        if (callee && !is_call)
             callee->address_taken = true;
         if (!function)
             continue;
+        function->driver_calls += is_call && target == SHN_UNDEF;
         check_relocated_word(function, cubin->data + patched.sh_offset,
                              relocation.r_offset / WORD_BYTES);
         if (!vec_push(&function->relocated, relocation.r_offset / WORD_BYTES))

@@ -29,6 +29,7 @@ struct function {
     struct recorded registers, frame_bytes, stack_bytes;
     uint32_t register_limit; /* that it was compiled under */
     uint32_t exit_registers; /* the fewest that setmaxnreg may leave a warp with */
+    uint32_t driver_calls;   /* instructions that call vprintf, malloc and the like */
     bool has_exit, calls_through_pointer;
     bool address_taken;                       /* so a call through a pointer may lead here */
     const char *problem;                      /* why nothing can be patched, or NULL */

@@ -22,6 +22,7 @@ struct place {
     size_t count;
     uint32_t inputs;
     uint32_t site_index;
+    bool is_timed; /* a gpu/insn probe among them reads the clock */
 };
 
 static void add_text(struct place *place, const struct probe_text *text)
@@ -37,15 +38,21 @@ static void choose_texts(const struct ptx_places *places, uint64_t probes,
                          const struct site_shape *shape, struct place *out)
 {
     out->count = out->inputs = 0;
+    out->is_timed = false;
     for (probes &= places->request->probes; probes; probes &= probes - 1) {
         unsigned index = __builtin_ctzll(probes);
-        const struct ir_variants *variants =
-            &splicer_probe(places->rewrite->splicer, index)->variants;
+        const struct splice_probe *probe = splicer_probe(places->rewrite->splicer, index);
+        const struct ir_variants *variants = &probe->variants;
         const struct ir_program *program = shape ? ir_variant_for(variants, *shape) : NULL;
         const struct probe_text *texts = places->rewrite->texts[index].items;
 
-        if (!shape || program)
-            add_text(out, program ? &texts[program - variants->programs] : texts);
+        if (shape && !program)
+            continue;
+
+        const struct probe_text *text = program ? &texts[program - variants->programs] : texts;
+
+        add_text(out, text);
+        out->is_timed |= text->reads_clock && probe->site_classes != SITE_MEMORY_CLASSES;
     }
 }
 
@@ -202,6 +209,12 @@ static void place_site(struct ptx_places *places, const struct ptx_site *site)
     }
     if (places->request->site_problem) {
         ptx_record_uncovered(&places->record, site->opcode, places->request->site_problem);
+        return;
+    }
+    /* Both would run after the add, and the time between them would read as 0. */
+    if ((before.is_timed || after.is_timed) && product_waits(places, 0)) {
+        ptx_record_uncovered(&places->record, site->opcode,
+                             "it cannot be timed between a multiply and its add");
         return;
     }
     before.site_index = after.site_index = ptx_record_site(rewrite, &places->record, site);

@@ -13,6 +13,7 @@ struct probe_text {
     uint32_t inputs;    /* a bit for each enum ir_special */
     uint64_t arguments; /* a bit for each argument of the kernel */
     uint32_t local_bytes;
+    bool reads_clock;
 };
 
 /* A probe's program, or its variants in their order. */

@@ -29,6 +29,7 @@ static int make_text(struct ptx_rewrite *rewrite, const struct ir_program *progr
     out->local_bytes = program->local_bytes;
     for (const struct ir_insn *insn = program->insns; insn < program->insns + program->insn_count;
          insn++) {
+        out->reads_clock |= insn->op == IR_TIMER && !insn->detail;
         if (!ptx_is_input(insn))
             continue;
         out->inputs |= 1u << insn->detail;

@@ -64,6 +64,15 @@ static bool sort_out(struct site_patcher *patcher, const struct site_request *re
     return true;
 }
 
+/* The driver's functions are not in the cubin, so their accesses have no sites. */
+static bool count_driver_calls(struct site_patcher *patcher, uint32_t section, unsigned classes)
+{
+    struct uncovered_sites calls = {"CALL", "the function is the driver's",
+                                    patcher->module->functions[section].driver_calls};
+
+    return !calls.count || !(classes & SITE_MEMORY_CLASSES) || vec_push(&patcher->uncovered, calls);
+}
+
 static int find_sites(struct site_patcher *patcher, const struct site_request *request,
                       struct spliced_function *out)
 {
@@ -85,7 +94,7 @@ static int find_sites(struct site_patcher *patcher, const struct site_request *r
     unsigned classes = classes_of(patcher->splicer, request->wanted);
 
     if (sass_find_sites(&code, classes, &patcher->analysis, NULL) ||
-        !sort_out(patcher, request, out))
+        !sort_out(patcher, request, out) || !count_driver_calls(patcher, request->section, classes))
         return -ENOMEM;
     return patcher->analysis.sites.count ? sass_analyse(&code, &patcher->analysis, NULL) : 0;
 }

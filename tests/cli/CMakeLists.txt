@@ -1,6 +1,6 @@
 # These run the real program. Python is their client, since it reads JSON strictly.
 find_program(PYTHON python3)
-foreach(name commands map run ptx)
+foreach(name commands coverage map run ptx)
   if(PYTHON AND CLANG)
     add_test(NAME test_cli_${name} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   else()
