@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define VEC(type)               \
     struct {                    \
@@ -24,6 +25,29 @@
         if (place)                                             \
             *place = pushed_item;                              \
         place != NULL;                                         \
+    })
+
+/* Puts one item at the index, before those from there on; false when memory runs out. */
+#define vec_insert(vec, index, ...)                                   \
+    __extension__({                                                   \
+        __typeof__(*(vec)->items) inserted_item = (__VA_ARGS__);      \
+        size_t gap = (index);                                         \
+        bool grown = vec_extend(vec, 1) != NULL;                      \
+        if (grown) {                                                  \
+            memmove((vec)->items + gap + 1, (vec)->items + gap,       \
+                    ((vec)->count - 1 - gap) * sizeof *(vec)->items); \
+            (vec)->items[gap] = inserted_item;                        \
+        }                                                             \
+        grown;                                                        \
+    })
+
+/* Keeps the order of the other items. */
+#define vec_remove(vec, index)                                \
+    __extension__({                                           \
+        size_t gap = (index);                                 \
+        (vec)->count--;                                       \
+        memmove((vec)->items + gap, (vec)->items + gap + 1,   \
+                ((vec)->count - gap) * sizeof *(vec)->items); \
     })
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)

@@ -1,0 +1,1 @@
+warpbee_module(race wb_base)

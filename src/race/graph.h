@@ -1,0 +1,24 @@
+/* An executable graph. A launch follows its stream and the graph's earlier launches; inside it,
+ * only the edges give order. */
+#pragma once
+
+#include "base/error.h"
+#include "race/streams.h"
+
+enum { RACE_MAX_GRAPH_NODES = 1 << 20 };
+
+struct race_edge {
+    uint32_t from, to;
+};
+
+struct race_graph;
+
+/* Nodes may be numbered in any order. A cycle is refused. */
+int race_graph_create(struct race_graph **graph, size_t node_count, const struct race_edge *edges,
+                      size_t edge_count, struct error *error);
+void race_graph_destroy(struct race_graph *graph);
+
+/* `origins` and `steps` have an item for each node. A step is what race_step_open returned. */
+void race_graph_launch(struct race_order *order, struct race_graph *graph,
+                       struct race_stream *stream, const struct race_timeline *thread,
+                       const struct race_origin *origins, struct race_step **steps);
