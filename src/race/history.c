@@ -4,7 +4,6 @@ struct record {
     struct race_step *step;
     struct race_access access;
     struct race_bytes bytes;
-    size_t cost;
 };
 
 struct race_trail {
@@ -21,10 +20,12 @@ static struct race_actor actor_of(const struct record *record)
 static void judge_pair(struct race_ledger *ledger, const struct race_history *history,
                        const struct record *first, const struct record *second)
 {
-    struct race_conflict conflict = {.first = actor_of(first),
-                                     .second = actor_of(second),
-                                     .strength = race_steps_ordered(first->step, second->step),
-                                     .region = history->region};
+    const struct race_step *earlier = first->step;
+    struct race_conflict conflict = {
+        .first = actor_of(first),
+        .second = actor_of(second),
+        .strength = race_clock_follows(&second->step->clock, earlier->chain, earlier->tick),
+        .region = history->region};
 
     if (conflict.strength != RACE_GUARANTEED &&
         race_actors_conflict(&conflict.first, &conflict.second) &&
@@ -63,7 +64,7 @@ static size_t cost_of(const struct record *record)
 
 static void forget(struct race_ledger *ledger, struct record *record)
 {
-    ledger->history_bytes -= record->cost;
+    ledger->history_bytes -= cost_of(record);
     race_step_drop(&ledger->order, record->step);
     race_bytes_free(&record->bytes);
 }
@@ -106,9 +107,10 @@ static void shrink_alike(struct race_ledger *ledger, struct record *records, siz
     for (size_t i = 0; i < count; i++) {
         struct record *record = &records[i];
 
-        if (i && !race_bytes_subtract(&record->bytes, &record->bytes, &covered)) {
-            ledger->history_bytes += cost_of(record) - record->cost;
-            record->cost = cost_of(record);
+        if (covered.runs.count) {
+            ledger->history_bytes -= cost_of(record);
+            race_bytes_subtract(&record->bytes, &record->bytes, &covered);
+            ledger->history_bytes += cost_of(record);
         }
         if (i + 1 < count && record->bytes.runs.count &&
             race_step_is_settled(&ledger->order, record->step))
@@ -137,7 +139,7 @@ static void tidy(struct race_ledger *ledger, struct race_trail *trail)
             forget(ledger, &records[i]);
             continue;
         }
-        trail->cost_after_tidy += records[i].cost;
+        trail->cost_after_tidy += cost_of(&records[i]);
         records[trail->records.count++] = records[i];
     }
     qsort(records, trail->records.count, sizeof *records, compare_ticks);
@@ -162,18 +164,17 @@ static bool keep(struct race_ledger *ledger, struct race_history *history, struc
     /* Tidying at each doubling spreads its cost evenly over the reports. */
     if (trail->offered_since_tidy > trail->cost_after_tidy)
         tidy(ledger, trail);
-    record.cost = cost_of(&record);
-    trail->offered_since_tidy += record.cost;
 
-    size_t place = trail->records.count;
+    size_t cost = cost_of(&record), place = trail->records.count;
 
+    trail->offered_since_tidy += cost;
     while (place && trail->records.items[place - 1].step->tick > record.step->tick)
         place--;
-    if (ledger->history_bytes + record.cost > ledger->history_budget ||
+    if (ledger->history_bytes + cost > ledger->history_budget ||
         !vec_insert(&trail->records, place, record))
         return false;
     race_step_hold(record.step);
-    ledger->history_bytes += record.cost;
+    ledger->history_bytes += cost;
     return true;
 }
 

@@ -97,13 +97,6 @@ void race_step_drop(struct race_order *order, struct race_step *step)
     free(step);
 }
 
-enum race_strength race_steps_ordered(const struct race_step *a, const struct race_step *b)
-{
-    const struct race_step *first = a->tick < b->tick ? a : b, *second = first == a ? b : a;
-
-    return race_clock_follows(&second->clock, first->chain, first->tick);
-}
-
 bool race_step_is_settled(const struct race_order *order, const struct race_step *step)
 {
     for (uint32_t chain = 0; chain < order->chain_count; chain++) {

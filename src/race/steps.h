@@ -66,7 +66,5 @@ void race_step_close(struct race_order *order, struct race_step *step);
 struct race_step *race_step_hold(struct race_step *step);
 void race_step_drop(struct race_order *order, struct race_step *step);
 
-/* How strongly either precedes the other. */
-enum race_strength race_steps_ordered(const struct race_step *a, const struct race_step *b);
 /* Whether every access that can precede the step, and each of its own, has been reported. */
 bool race_step_is_settled(const struct race_order *order, const struct race_step *step);
