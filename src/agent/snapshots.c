@@ -1,7 +1,6 @@
 #include "agent/snapshots.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "agent/markers.h"
 #include "agent/upkeep.h"
 #include "driver/clock.h"
+#include "driver/own_thread.h"
 #include "trace/peer.h"
 
 enum {
@@ -151,6 +151,7 @@ static struct upkeep_result run_round(void)
     while (waiting_for_lock)
         clock_nap();
     pthread_mutex_lock(&lock);
+    own_thread_work();
     uint64_t request = requested;
     if (request != answered) {
         settle_all();
@@ -162,6 +163,9 @@ static struct upkeep_result run_round(void)
     }
     answered = request;
     pthread_mutex_unlock(&lock);
+    if (result.wants_gdrcopy)
+        upkeep_load_gdrcopy();
+    own_thread_rest();
     return result;
 }
 
@@ -183,16 +187,17 @@ static void *run_thread(void *unused)
     struct visit visit;
     uint64_t alert_until_ns = 0;
 
-    pthread_setname_np(pthread_self(), "warpbee");
+    own_thread_work();
     /* For good, so that hooks that a profiler's callbacks reach pass through. */
-    if (!agent_enter(&visit))
+    bool entered = agent_enter(&visit);
+
+    own_thread_rest();
+    if (!entered)
         return unused;
     for (;;) {
         uint32_t rings = doorbell->rings;
         struct upkeep_result result = run_round();
 
-        if (result.wants_gdrcopy)
-            upkeep_load_gdrcopy();
         if (result.served)
             alert_until_ns = clock_now_ns() + ALERT_NS;
         rest(rings, alert_until_ns, result.due_ns);
@@ -262,17 +267,13 @@ void snapshots_expect_more(void)
 int snapshots_start(struct error *error)
 {
     pthread_t thread;
-    sigset_t all, before;
 
     if (owner)
         return 0;
     if (atexit(settle_at_exit) || at_quick_exit(settle_at_exit))
         return error_no_memory(error);
     doorbell = doorbell_of(&agent.trace, peer_own_pid(&agent.trace));
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&thread, NULL, run_thread, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int code = own_thread_start(&thread, "warpbee", run_thread, NULL);
     if (code)
         return error_set(error, code, "cannot start a thread: %s", strerror(code));
     pthread_detach(thread);

@@ -1,11 +1,11 @@
 #include "cli/listener.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/util.h"
+#include "driver/own_thread.h"
 #include "trace/events.h"
 
 /* An idle listener naps twice as long each time. */
@@ -58,16 +58,10 @@ static int open_consumer(struct listener *listener, uint32_t index, struct error
                                &listener->consumers[index], error);
 }
 
-/* Signals are the main thread's to pass on. */
 static int start_thread(struct listener *listener, struct error *error)
 {
-    sigset_t all, before;
+    int code = own_thread_start(&listener->thread, "warpbee", listen_until_stopped, listener);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&listener->thread, NULL, listen_until_stopped, listener);
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     listener->has_thread = !code;
     return code ? error_set(error, code, "cannot start a thread: %s", strerror(code)) : 0;
 }

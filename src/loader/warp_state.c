@@ -1,7 +1,5 @@
 #include "loader/warp_state.h"
 
-#include <string.h>
-
 #include "abi/helper.h"
 #include "abi/launch.h"
 #include "base/util.h"
@@ -68,11 +66,7 @@ static int add_reset(struct probe_set *set, uint32_t index, struct error *error)
     if (!reset.verdict.accepted)
         return error_set(error, EINVAL, "%s cannot be cleared: %s", map->name,
                          reset.verdict.findings[0].text);
-    if (!vec_extend(&set->probes, 1))
-        return error_no_memory(error);
-    memmove(set->probes.items + 1, set->probes.items, (set->probes.count - 1) * sizeof reset);
-    set->probes.items[0] = reset;
-    return 0;
+    return vec_insert(&set->probes, 0, reset) ? 0 : error_no_memory(error);
 }
 
 int warp_state_add_resets(struct probe_set *set, struct error *error)

@@ -2,11 +2,11 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "driver/clock.h"
+#include "driver/own_thread.h"
 #include "shim/attach.h"
 #include "shim/meeting.h"
 #include "shim/mirror.h"
@@ -156,8 +156,10 @@ static void nap(int milliseconds)
 static void *serve(void *unused)
 {
     while (!shim_enter(NULL)) {
+        own_thread_work();
         int milliseconds = serve_once();
 
+        own_thread_rest();
         shim_leave();
         nap(milliseconds);
     }
@@ -175,20 +177,13 @@ static void close_in_child(void)
             drop_client(client);
 }
 
-/* The loader's signals are its own. */
 static int start_thread(void)
 {
-    sigset_t all, old;
     pthread_t thread;
+    int code = own_thread_start(&thread, "warpbee-shim", serve, NULL);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    int code = pthread_create(&thread, NULL, serve, NULL);
-
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
     if (code)
         return code;
-    pthread_setname_np(thread, "warpbee-shim");
     pthread_detach(thread);
     pthread_atfork(NULL, NULL, close_in_child);
     return 0;

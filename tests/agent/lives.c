@@ -271,6 +271,29 @@ static void family(char **arguments)
     launch(function, NULL, cells);
 }
 
+static _Atomic bool agent_holds_a_lock, agent_has_come;
+
+static void hold_a_lock(void)
+{
+    agent_has_come = agent_holds_a_lock = true;
+    usleep(50000);
+    agent_holds_a_lock = false;
+}
+
+/* The flag stands for the lock of an allocator that does not guard against fork, as ASan's. */
+static void fork_in_snapshot(char **arguments __attribute__((unused)))
+{
+    start_one_launch();
+    standin_before_call("cuCtxGetId", hold_a_lock);
+    while (!agent_has_come)
+        usleep(100);
+    pid_t child = fork();
+
+    if (!child)
+        _exit(agent_holds_a_lock);
+    expect_success(child);
+}
+
 static void trouble(char **arguments)
 {
     const char *kind = arguments[0];
@@ -355,6 +378,7 @@ int main(int argc, char **argv)
         {"failed-exec", failed_exec}, {"late", late},       {"slow-exit", slow_exit},
         {"family", family},           {"trouble", trouble}, {"daemon", daemon_child},
         {"outlive", outlive},         {"signals", signals}, {"idle", idle},
+        {"fork", fork_in_snapshot},
     };
 
     return argc > 1 ? scenario_main(scenarios, ARRAY_COUNT(scenarios), argv) : 1;

@@ -70,6 +70,11 @@ TEST(children_are_summed_and_share_one_canary)
                    true);
 }
 
+TEST(a_child_inherits_no_lock_from_the_agents_thread)
+{
+    assert_counted(trace("", "lives fork"), 1, true);
+}
+
 TEST(a_killed_process_leaves_its_last_snapshot)
 {
     const struct outcome *outcome = trace("", "lives trouble segv");
@@ -131,6 +136,7 @@ int main(void)
         cmocka_unit_test(tracing_goes_on_after_a_failed_exec),
         cmocka_unit_test(exit_handlers_may_launch_or_dawdle),
         cmocka_unit_test(children_are_summed_and_share_one_canary),
+        cmocka_unit_test(a_child_inherits_no_lock_from_the_agents_thread),
         cmocka_unit_test(a_killed_process_leaves_its_last_snapshot),
         cmocka_unit_test(a_gpu_fault_is_noted),
         cmocka_unit_test(a_context_that_ends_unnoticed_is_noted),
