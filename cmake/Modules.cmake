@@ -13,3 +13,16 @@ function(warpbee_module name)
   add_library(wb_${name} STATIC ${sources})
   target_link_libraries(wb_${name} PUBLIC ${ARGN})
 endfunction()
+
+# Every library that holds the agent has this name, by which a second in one process finds the first.
+set(AGENT_SONAME libwarpbee-agent.so)
+
+# Links the agent into a shared library, which exports what the current folder's exports.map lists.
+function(warpbee_agent_library target)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_libraries(${target} PRIVATE agent_core)
+  # Binding at once keeps the dynamic linker out of signal handlers and the children of vfork.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-soname=${AGENT_SONAME}
+                      LINKER:-Bsymbolic-functions,--as-needed,-z,now,-z,nodelete)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} NO_SONAME ON)
+endfunction()

@@ -168,6 +168,11 @@ void agent_leave(struct visit *visit)
     restore_thread(visit);
 }
 
+bool agent_is_inside(void)
+{
+    return inside;
+}
+
 void agent_nap_unlocked(void)
 {
     pthread_mutex_unlock(&agent.lock);

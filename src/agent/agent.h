@@ -38,6 +38,8 @@ struct visit {
  * the call came from within that work. */
 bool agent_enter(struct visit *visit);
 void agent_leave(struct visit *visit);
+/* Whether the thread is between the two. */
+bool agent_is_inside(void);
 
 /* Makes a context current for a while. The driver may refuse to relax a thread that has none, so
  * this relaxes it too. */

@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "agent/clocks.h"
 #include "agent/devices.h"
+#include "agent/layer.h"
 #include "agent/markers.h"
 #include "agent/modules.h"
 #include "agent/own_kernels.h"
@@ -151,6 +152,8 @@ static const char *fill_slots(const struct kernel_origin *origin, const struct c
     if (image->launches_from_device ? assign_all_ids(binding, image)
                                     : assign_id(binding, image, origin->kernel))
         write_slots(binding, image->slots_bytes, context);
+    if (agent_layer.kernel_bound)
+        agent_layer.kernel_bound(context, origin, binding->slots);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "agent/layer.h"
 #include "agent/lookup.h"
 
 const struct connection *_Atomic connection_made;
@@ -18,10 +19,11 @@ static const struct connection *connect_to(void *library)
         return NULL;
     connection->usable =
         !driver_resolve(&connection->driver, library, lookup_in, &connection->problem);
-    for (size_t i = 0; i < hook_count; i++) {
-        void *next = lookup_next(hooks[i].name);
+    for (size_t i = 0; i < all_hooks_count(); i++) {
+        const char *name = all_hooks_at(i)->name;
+        void *next = lookup_next(name);
 
-        connection->in_driver[i] = lookup_in(library, hooks[i].name);
+        connection->in_driver[i] = lookup_in(library, name);
         connection->next[i] = next ? next : connection->in_driver[i];
     }
     if (atomic_compare_exchange_strong(&connection_made, &earlier, connection))
@@ -54,7 +56,7 @@ const struct connection *connection_get(void)
  * loaded it. */
 void *connection_find_next(size_t hook)
 {
-    void *next = lookup_next(hooks[hook].name);
+    void *next = lookup_next(all_hooks_at(hook)->name);
     const struct connection *connection = connection_open(next ? RTLD_NOLOAD : 0);
 
     return connection ? connection->next[hook] : next;
@@ -64,8 +66,8 @@ void *connection_intercept(void *function)
 {
     const struct connection *connection = function ? connection_get() : NULL;
 
-    for (size_t i = 0; connection && i < hook_count; i++)
+    for (size_t i = all_hooks_count(); connection && i--;)
         if (connection->in_driver[i] == function)
-            return hooks[i].direct;
+            return all_hooks_at(i)->direct;
     return function;
 }

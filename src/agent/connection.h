@@ -6,7 +6,11 @@
 
 #include "driver/driver.h"
 
-enum { MAX_HOOKS = 192 };
+enum {
+    MAX_AGENT_HOOKS = 192,
+    MAX_LAYER_HOOKS = 448,
+    MAX_HOOKS = MAX_AGENT_HOOKS + MAX_LAYER_HOOKS
+};
 
 /* A hook has two entries, since a program reaches a different function without us. */
 struct hook {
@@ -22,7 +26,7 @@ struct connection {
     struct driver driver;
     bool usable;
     struct error problem;                         /* if not */
-    void *in_driver[MAX_HOOKS], *next[MAX_HOOKS]; /* by index in hooks */
+    void *in_driver[MAX_HOOKS], *next[MAX_HOOKS]; /* by index in all_hooks_at */
 };
 
 extern const struct connection *_Atomic connection_made;

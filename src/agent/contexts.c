@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "agent/events.h"
 #include "agent/launch.h"
+#include "agent/layer.h"
 #include "agent/markers.h"
 #include "agent/modules.h"
 #include "agent/own_kernels.h"
@@ -194,6 +195,8 @@ void context_forget(cu_context handle)
     launch_forget_all();
     modules_forget_context(handle);
     markers_forget(handle);
+    if (agent_layer.context_ended)
+        agent_layer.context_ended(handle);
     vec_for_each (place, &contexts.all) {
         struct context *context = *place;
 

@@ -9,6 +9,7 @@
 #include "agent/captures.h"
 #include "agent/connection.h"
 #include "agent/launch.h"
+#include "agent/layer.h"
 #include "agent/links.h"
 #include "agent/load.h"
 #include "agent/replays.h"
@@ -180,7 +181,8 @@
 
 #define HOOK_INDEX(symbol, parameters, body) HOOK_##symbol,
 enum { HOOKS(HOOK_INDEX) HOOK_COUNT };
-_Static_assert((int)HOOK_COUNT <= (int)MAX_HOOKS, "struct connection has room for every hook");
+_Static_assert((int)HOOK_COUNT <= (int)MAX_AGENT_HOOKS,
+               "struct connection has room for every hook");
 
 static void notice_use(void)
 {
@@ -198,9 +200,15 @@ static cu_result intercept_result(cu_result result, const char *name, void **fun
     void *found = *function;
 
     *function = connection_intercept(found);
-    for (size_t i = 0; *function == found && i < HOOK_COUNT; i++)
-        if (!strcmp(name, hooks[i].name) && found != hooks[i].exported && found != hooks[i].direct)
+    for (size_t i = all_hooks_count(); *function == found && i--;) {
+        const struct hook *hook = all_hooks_at(i);
+
+        if (strcmp(name, hook->name) != 0)
+            continue;
+        if (found != hook->exported && found != hook->direct)
             agent_log("not hooked: cuGetProcAddress gave an unknown version of %s", name);
+        break;
+    }
     return result;
 }
 
@@ -211,6 +219,7 @@ static inline void *next_definition(size_t hook)
     return connection ? connection->next[hook] : connection_find_next(hook);
 }
 
+/* The export is weak, so that a layer can stand in front of it. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators. */
 #define HOOK_ENTRIES(symbol, parameters, body)                                   \
     static cu_result direct_##symbol parameters                                  \
@@ -218,15 +227,15 @@ static inline void *next_definition(size_t hook)
         cu_result(*real) parameters = connection_made->in_driver[HOOK_##symbol]; \
         return body;                                                             \
     }                                                                            \
-    AGENT_EXPORT cu_result symbol parameters;                                    \
-    cu_result symbol parameters                                                  \
+    static cu_result exported_##symbol parameters                                \
     {                                                                            \
         cu_result(*real) parameters = next_definition(HOOK_##symbol);            \
         return real ? body : CUDA_NO_DEVICE;                                     \
-    }
+    }                                                                            \
+    AGENT_EXPORT __attribute__((weak, alias("exported_" #symbol))) cu_result symbol parameters;
 /* NOLINTEND(bugprone-macro-parentheses) */
 HOOKS(HOOK_ENTRIES)
 
-#define HOOK_ROW(symbol, parameters, body) {#symbol, symbol, direct_##symbol},
+#define HOOK_ROW(symbol, parameters, body) {#symbol, exported_##symbol, direct_##symbol},
 const struct hook hooks[] = {HOOKS(HOOK_ROW)};
 const size_t hook_count = HOOK_COUNT;

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/connection.h"
+#include "agent/layer.h"
 
 /* Sanitizers call dlsym while they start, before instrumented code can run. */
 #define RUNS_EARLY __attribute__((no_sanitize("address", "undefined")))
@@ -149,9 +150,9 @@ static struct route route_hooked_name(void *library, const struct hook *hook, co
 RUNS_EARLY struct route lookup_route(void *library, const char *name, const void *caller)
 {
     if (name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z')
-        for (size_t i = 0; i < hook_count; i++)
-            if (!strcmp(name, hooks[i].name))
-                return route_hooked_name(library, &hooks[i], caller);
+        for (size_t i = all_hooks_count(); i--;)
+            if (!strcmp(name, all_hooks_at(i)->name))
+                return route_hooked_name(library, all_hooks_at(i), caller);
     return (struct route){NULL, next_dlsym()};
 }
 

@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "agent/clocks.h"
 #include "agent/devices.h"
+#include "agent/layer.h"
 #include "agent/markers.h"
 #include "agent/modules.h"
 
@@ -42,8 +43,8 @@ static bool canary_is_due(const struct context_name *name)
 
 static bool others_are_due(const struct context_name *name)
 {
-    return !own_kernels_find(name) &&
-           (service_is_wanted() || clocks_are_wanted() || markers_are_wanted());
+    return !own_kernels_find(name) && (service_is_wanted() || clocks_are_wanted() ||
+                                       markers_are_wanted() || agent_layer.load_kernels);
 }
 
 /* The lock is released for the same reason as for the canary. */
@@ -59,6 +60,8 @@ static void load_others(const struct context_name *name)
     if (service_load(&kernels.service, agent.driver, agent.trace.plan.maps,
                      agent.trace.plan.backend))
         agent_log("the host cannot write hash maps: %s", kernels.service.obstacle.text);
+    if (agent_layer.load_kernels)
+        agent_layer.load_kernels(name);
     pthread_mutex_lock(&agent.lock);
 
     struct own_kernels *earlier = find_by_handle(name->handle);

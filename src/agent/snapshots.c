@@ -8,6 +8,7 @@
 #include "agent/clocks.h"
 #include "agent/events.h"
 #include "agent/launch.h"
+#include "agent/layer.h"
 #include "agent/markers.h"
 #include "agent/upkeep.h"
 #include "driver/clock.h"
@@ -89,6 +90,10 @@ static bool hand_over(struct context *context)
     }
     if (status != -ETIMEDOUT && !context->broken)
         markers_report(context);
+    if (agent_layer.hand_over && !context->broken) {
+        allow(LAYER_FINISH_MS);
+        agent_layer.hand_over(context);
+    }
     if (context->events && !context->broken) {
         allow(EVENTS_FINISH_MS);
         events_finish(context->events);

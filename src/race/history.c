@@ -27,7 +27,7 @@ static void judge_pair(struct race_ledger *ledger, const struct race_history *hi
         .strength = race_clock_follows(&second->step->clock, earlier->chain, earlier->tick),
         .region = history->region};
 
-    if (conflict.strength != RACE_GUARANTEED &&
+    if (conflict.strength != RACE_GUARANTEED && !earlier->origin.looks_back &&
         race_actors_conflict(&conflict.first, &conflict.second) &&
         race_bytes_meet(&first->bytes, &second->bytes, &conflict.address))
         race_findings_add(&ledger->findings, &conflict, ledger->reports);
@@ -87,6 +87,8 @@ static int compare_kinds(const struct record *a, const struct record *b)
         return COMPARE(a->access.writes, b->access.writes);
     if (a->access.scope != b->access.scope)
         return COMPARE(a->access.scope, b->access.scope);
+    if (a->step->origin.looks_back != b->step->origin.looks_back)
+        return COMPARE(a->step->origin.looks_back, b->step->origin.looks_back);
     return COMPARE(a->step->origin.device, b->step->origin.device);
 }
 

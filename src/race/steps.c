@@ -82,10 +82,9 @@ void race_step_close(struct race_order *order, struct race_step *step)
     race_step_drop(order, step);
 }
 
-struct race_step *race_step_hold(struct race_step *step)
+void race_step_hold(struct race_step *step)
 {
     step->references++;
-    return step;
 }
 
 void race_step_drop(struct race_order *order, struct race_step *step)

@@ -14,8 +14,9 @@
 enum { RACE_MAX_CHAINS = 1024, RACE_HOST = -1 };
 
 struct race_origin {
-    uint64_t tag; /* the caller's name for the call */
-    int device;   /* or RACE_HOST */
+    uint64_t tag;    /* the caller's name for the call */
+    int device;      /* or RACE_HOST */
+    bool looks_back; /* it is compared only with steps that were called before it */
 };
 
 struct race_step {
@@ -63,7 +64,7 @@ struct race_step *race_step_open(struct race_order *order, struct race_timeline 
 /* Gives up the reference that came with the step. NULL is allowed. */
 void race_step_close(struct race_order *order, struct race_step *step);
 
-struct race_step *race_step_hold(struct race_step *step);
+void race_step_hold(struct race_step *step);
 void race_step_drop(struct race_order *order, struct race_step *step);
 
 /* Whether every access that can precede the step, and each of its own, has been reported. */

@@ -52,14 +52,14 @@ void deallocate(struct world *world, uint64_t start)
 struct race_step *on_host(struct world *world, int thread)
 {
     return race_step_open(world->order, &world->threads[thread],
-                          (struct race_origin){thread, RACE_HOST});
+                          (struct race_origin){thread, .device = RACE_HOST});
 }
 
 struct race_step *call(struct world *world, int thread, int stream,
                        struct race_completion completion)
 {
     return race_stream_enqueue(world->order, &world->streams[stream], &world->threads[thread],
-                               (struct race_origin){stream, device_of(stream)}, completion);
+                               (struct race_origin){stream, .device = device_of(stream)}, completion);
 }
 
 struct race_step *launch(struct world *world, int stream)

@@ -1,0 +1,42 @@
+/* What a larger library adds to the agent: hooks in front of its own, and work at its events.
+ * libwarpbee-race.so defines agent_layer; in the plain agent it is empty. Any member may be 0. */
+#pragma once
+
+#include "agent/connection.h"
+
+struct context;
+struct context_name;
+struct kernel_origin;
+struct loaded_module;
+
+enum { LAYER_FINISH_MS = 60000 };
+
+struct layer {
+    const struct hook *hooks;
+    size_t hook_count;
+
+    /* Before a context's first launch, with it current. Has no lock. */
+    void (*load_kernels)(const struct context_name *name);
+
+    /* These have agent.lock. slots is what the module's slots in that context will hold. */
+    void (*kernel_bound)(const struct context *context, const struct kernel_origin *origin,
+                         const uint8_t *slots);
+    void (*context_ended)(cu_context context);
+
+    /* The wait for the context's kernels is over, and it or the process may end. It is current,
+     * and the caller has the snapshot lock. It may take LAYER_FINISH_MS. */
+    void (*hand_over)(struct context *context);
+};
+
+extern const struct layer agent_layer;
+
+/* The agent's hooks, then the layer's. Of two with one name, the later stands in front. */
+static inline size_t all_hooks_count(void)
+{
+    return hook_count + agent_layer.hook_count;
+}
+
+static inline const struct hook *all_hooks_at(size_t index)
+{
+    return index < hook_count ? &hooks[index] : &agent_layer.hooks[index - hook_count];
+}

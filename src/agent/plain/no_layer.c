@@ -1,0 +1,3 @@
+#include "agent/layer.h"
+
+const struct layer agent_layer = {0};

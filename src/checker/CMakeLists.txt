@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(warpbee-race SHARED ${sources})
+warpbee_agent_library(warpbee-race)
+target_link_libraries(warpbee-race PRIVATE wb_race)
+# Each of these folders is a module that the checker drives.
+foreach(module footprint hostwatch)
+  if(EXISTS ${CMAKE_SOURCE_DIR}/src/${module}/CMakeLists.txt)
+    target_link_libraries(warpbee-race PRIVATE wb_${module})
+  endif()
+endforeach()

@@ -1,0 +1,45 @@
+/* The program's threads. A record is made without malloc, at first need, and is reused once its
+ * thread has ended. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "checker/edges.h"
+#include "race/steps.h"
+
+struct host_log;
+
+struct host_thread {
+    struct host_thread *next;
+    _Atomic pid_t id; /* 0 if the record is free */
+    _Atomic bool has_ended;
+    bool is_applications; /* not the driver's or warpbee's */
+    uint64_t number;      /* never reused, unlike the id */
+
+    /* Under the checker's lock. */
+    struct race_timeline timeline;
+    struct race_step *function; /* the host function that it runs, or NULL */
+
+    /* The thread's own. */
+    struct edge_clock edges;
+    struct host_log *_Atomic log;
+};
+
+/* Above 0 while a thread runs the checker, or the driver for it. Its locks then give no edges, and
+ * its accesses are not the program's. */
+extern __thread unsigned thread_depth_inside __attribute__((tls_model("initial-exec")));
+
+/* NULL if memory ran out. Safe in a signal handler. */
+struct host_thread *thread_self(void);
+
+/* The list only grows, so it can be walked at any time. */
+struct host_thread *threads_first(void);
+
+/* Whether every live thread of the application follows the step. Needs the lock. */
+bool threads_all_follow(const struct race_step *step);
+
+/* Around a host function, on the thread that runs it. Its accesses go to the step, which may be
+ * NULL, and which leaving closes. Both need the lock. */
+void thread_enter_function(struct race_step *step);
+void thread_leave_function(void);
