@@ -41,6 +41,11 @@ struct work {
     void *staged;             /* a copy of pageable memory, to free */
 };
 
+#define WORK_OF(source, parameters)                                                          \
+    ((struct work){.grid = {(source)->gridDimX, (source)->gridDimY, (source)->gridDimZ},     \
+                   .block = {(source)->blockDimX, (source)->blockDimY, (source)->blockDimZ}, \
+                   .arguments = (parameters)})
+
 typedef VEC(struct work) work_list;
 
 struct CUstream_st {
@@ -153,6 +158,7 @@ void modules_end(CUcontext context);
 CUresult function_resolve(void *handle, CUcontext context, CUfunction *out);
 const char *function_name(CUfunction function);
 unsigned function_record(CUfunction function, uint8_t attribute);
+void work_take_arguments(struct work *work);
 CUresult work_run(const struct work *work);
 
 /* The cubin that an image gives a GPU, compiled or linked if need be. */
