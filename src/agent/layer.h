@@ -26,6 +26,8 @@ struct layer {
     /* The wait for the context's kernels is over, and it or the process may end. It is current,
      * and the caller has the snapshot lock. It may take LAYER_FINISH_MS. */
     void (*hand_over)(struct context *context);
+    /* All contexts have been handed over, as the process is about to end. */
+    void (*settle)(void);
 };
 
 extern const struct layer agent_layer;

@@ -145,6 +145,8 @@ static void settle_all(void)
 
         publish_last(*context, KERNELS_TIMEOUT_MS - min_u64(spent_ms, KERNELS_TIMEOUT_MS));
     }
+    if (agent_layer.settle)
+        agent_layer.settle();
     mark_settled(settled);
 }
 

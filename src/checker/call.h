@@ -29,7 +29,7 @@ struct checked_call call_named(const char *symbol);
 
 static inline void *call_pointer(const struct checked_call *call, unsigned index)
 {
-    return (void *)(uintptr_t)call->args[index]; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)(uintptr_t)call->args[index];
 }
 
 static inline uint32_t call_u32(const struct checked_call *call, unsigned index)

@@ -17,9 +17,15 @@ extern struct checker {
     struct race_options options;
 } checker;
 
+enum checker_state { CHECKER_WAITING, CHECKER_RUNNING, CHECKER_OFF };
+extern _Atomic enum checker_state checker_state;
+
 /* Whether this process is being checked now: not before the start, and not in a forked child.
  * Safe in a signal handler. */
-bool checker_is_running(void);
+static inline bool checker_is_running(void)
+{
+    return checker_state == CHECKER_RUNNING;
+}
 
 /* Taking the lock turns the host accesses logged so far into steps, so they come before the
  * caller's, and brings the calling thread's timeline up to date with its edges. Releasing it lets
@@ -54,3 +60,4 @@ void checker_wake(void);
 /* The agent's events: see agent/layer.h. */
 void checker_forget_context(cu_context context);
 void checker_hand_over(struct context *context);
+void checker_settle(void);

@@ -120,4 +120,5 @@ const struct layer agent_layer = {
     .kernel_bound = footprints_note_kernel,
     .context_ended = checker_forget_context,
     .hand_over = checker_hand_over,
+    .settle = checker_settle,
 };

@@ -14,5 +14,8 @@ struct host_access {
  * left out later. Safe in a signal handler. */
 void host_log_add(struct host_access access);
 
+/* A thread has ended, so the next drain has work. Safe without the lock. */
+void host_log_note_end(void);
+
 /* Reports all threads' accesses to the engine. checker_lock does this. */
 void host_log_drain(void);

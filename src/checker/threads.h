@@ -15,15 +15,22 @@ struct host_thread {
     _Atomic pid_t id; /* 0 if the record is free */
     _Atomic bool has_ended;
     bool is_applications; /* not the driver's or warpbee's */
+    bool is_pooled;       /* made by a library whose threads meet by atomics alone */
     uint64_t number;      /* never reused, unlike the id */
 
     /* Under the checker's lock. */
     struct race_timeline timeline;
     struct race_step *function; /* the host function that it runs, or NULL */
+    _Atomic bool in_function;   /* also if that has no step */
+    uint64_t edges_taken_in;    /* their version */
 
     /* The thread's own. */
     struct edge_clock edges;
     struct host_log *_Atomic log;
+    bool is_known_to_checker; /* it has taken the lock or logged, so it is freed under the lock */
+    unsigned farewells;
+    void *(*run)(void *);
+    void *argument;
 };
 
 /* Above 0 while a thread runs the checker, or the driver for it. Its locks then give no edges, and
@@ -32,6 +39,22 @@ extern __thread unsigned thread_depth_inside __attribute__((tls_model("initial-e
 
 /* NULL if memory ran out. Safe in a signal handler. */
 struct host_thread *thread_self(void);
+
+/* A record for a thread that the code at `creator` is about to make, which follows the calling
+ * one. Give it to thread_begin, as that thread's function and argument, or to thread_abandon. */
+struct host_thread *thread_prepare(uint64_t creator, void *(*run)(void *), void *argument);
+void *thread_begin(void *record);
+void thread_abandon(struct host_thread *thread);
+
+/* Has the thread follow those that it is trusted to. Safe in a signal handler. */
+void thread_follow_trusted(struct host_thread *thread);
+
+/* Between the calling thread's edges and its timeline. checker_lock and checker_unlock do this. */
+void thread_take_in_edges(void);
+void thread_give_out_edges(void);
+
+/* For one that has ended, once its log is drained. Needs the lock. */
+void thread_recycle(struct host_thread *thread);
 
 /* The list only grows, so it can be walked at any time. */
 struct host_thread *threads_first(void);

@@ -1,0 +1,119 @@
+#include "checker/libraries.h"
+
+#include <link.h>
+#include <string.h>
+
+#include "base/util.h"
+
+struct extent {
+    uint64_t start, end;
+};
+
+static struct extent own, cudas[16];
+static _Atomic size_t cuda_count;
+
+static bool extent_holds(struct extent extent, uint64_t address)
+{
+    return extent.start <= address && address < extent.end;
+}
+
+static struct extent extent_of(const struct dl_phdr_info *library)
+{
+    struct extent extent = {UINT64_MAX, 0};
+
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        uint64_t start = library->dlpi_addr + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD)
+            extent = (struct extent){min_u64(extent.start, start),
+                                     max_u64(extent.end, start + segment->p_memsz)};
+    }
+    return extent;
+}
+
+/* Python's wheels put a hash after the name, as in libgomp-a34b3233.so.1. */
+static enum library_kind kind_of(const struct dl_phdr_info *library)
+{
+    static const struct {
+        const char *stem;
+        enum library_kind kind;
+    } known[] = {
+        {"libcuda", LIBRARY_CUDA},
+        {"libcudart", LIBRARY_CUDA},
+        {"libnvidia", LIBRARY_CUDA},
+        {"libgomp", LIBRARY_THREAD_POOL},
+        {"libomp", LIBRARY_THREAD_POOL},
+        {"libiomp5", LIBRARY_THREAD_POOL},
+        {"libnvomp", LIBRARY_THREAD_POOL},
+        {"libtbb", LIBRARY_THREAD_POOL},
+        {"libopenblas", LIBRARY_THREAD_POOL},
+        {"libscipy_openblas64_", LIBRARY_THREAD_POOL},
+    };
+    const char *slash = strrchr(library->dlpi_name, '/');
+    const char *name = slash ? slash + 1 : library->dlpi_name;
+    size_t length = strcspn(name, ".-");
+
+    if (extent_holds(extent_of(library), (uintptr_t)&own))
+        return LIBRARY_OWN;
+    for (size_t i = 0; i < ARRAY_COUNT(known); i++)
+        if (strlen(known[i].stem) == length && !strncmp(name, known[i].stem, length))
+            return known[i].kind;
+    return LIBRARY_APPLICATION;
+}
+
+struct search {
+    uint64_t address;
+    enum library_kind kind;
+};
+
+static int try_library(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    struct search *search = argument;
+
+    (void)size;
+    if (!extent_holds(extent_of(library), search->address))
+        return 0;
+    search->kind = kind_of(library);
+    return 1;
+}
+
+enum library_kind library_kind_at(uint64_t address)
+{
+    struct search search = {address, LIBRARY_APPLICATION};
+
+    dl_iterate_phdr(try_library, &search);
+    return search.kind;
+}
+
+static int remember(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    enum library_kind kind = kind_of(library);
+
+    (void)size, (void)unused;
+    if (kind == LIBRARY_OWN)
+        own = extent_of(library);
+    if (kind == LIBRARY_CUDA && cuda_count < ARRAY_COUNT(cudas)) {
+        cudas[cuda_count] = extent_of(library);
+        cuda_count++;
+    }
+    return 0;
+}
+
+void libraries_start(void)
+{
+    dl_iterate_phdr(remember, NULL);
+}
+
+bool library_is_own(uint64_t address)
+{
+    return extent_holds(own, address);
+}
+
+bool library_is_own_or_cudas(uint64_t address)
+{
+    for (size_t i = 0; i < cuda_count; i++)
+        if (extent_holds(cudas[i], address))
+            return true;
+    return library_is_own(address);
+}

@@ -1,0 +1,20 @@
+/* Whose code an address lies in. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum library_kind {
+    LIBRARY_APPLICATION,
+    LIBRARY_OWN,
+    LIBRARY_CUDA,        /* the driver, its parts, and the shared runtime */
+    LIBRARY_THREAD_POOL, /* its threads meet by atomics alone, which cannot be seen */
+};
+
+/* Walks the loaded libraries. */
+enum library_kind library_kind_at(uint64_t address);
+
+/* Remembers warpbee's and CUDA's libraries for the next two, which are safe in a signal handler. */
+void libraries_start(void);
+bool library_is_own(uint64_t address);
+bool library_is_own_or_cudas(uint64_t address);

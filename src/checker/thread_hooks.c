@@ -1,0 +1,226 @@
+/* The C library's calls by which threads order each other. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <threads.h>
+
+#include "agent/agent.h"
+#include "agent/lookup.h"
+#include "checker/checker.h"
+#include "checker/libraries.h"
+
+/* Libraries' constructors lock before a sanitizer has started. */
+#define HOOK AGENT_EXPORT __attribute__((no_sanitize("address", "undefined")))
+
+/* x86-64 has older condition variables under the same names, and dlsym may pick those. */
+#define CONDITION_VERSION "GLIBC_2.3.2"
+
+__attribute__((no_sanitize("address", "undefined"))) static void *
+find_next(void *_Atomic *cache, const char *name, const char *version)
+{
+    if (!*cache && version)
+        *cache = dlvsym(RTLD_NEXT, name, version);
+    if (!*cache)
+        *cache = lookup_in(RTLD_NEXT, name);
+    return *cache;
+}
+
+#define NEXT_OF_VERSION(function, version)                             \
+    ({                                                                 \
+        static void *_Atomic cache;                                    \
+        (__typeof__(function) *)find_next(&cache, #function, version); \
+    })
+#define NEXT(function) NEXT_OF_VERSION(function, NULL)
+
+/* CUDA's own locks order nothing that a program may rely on. */
+static struct edge_clock *edges_of_caller(const void *caller)
+{
+    if (thread_depth_inside || library_is_own_or_cudas((uintptr_t)caller))
+        return NULL;
+    struct host_thread *thread = thread_self();
+
+    return thread && (thread->is_applications || thread->in_function) ? &thread->edges : NULL;
+}
+
+/* Declares `edges`, which is NULL if the call gives none. */
+#define FIND_EDGES()           \
+    struct edge_clock *edges = \
+        checker_state == CHECKER_RUNNING ? edges_of_caller(__builtin_return_address(0)) : NULL
+#define RELEASE(object) (edges ? edges_release(edges, (uintptr_t)(object)) : (void)0)
+#define ACQUIRE(object) (edges ? edges_acquire(edges, (uintptr_t)(object)) : (void)0)
+
+/* The checker may start while a call waits, so the edges are looked for again after it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists. */
+#define ACQUIRES(function, parameters, ...)       \
+    HOOK int function parameters                  \
+    {                                             \
+        int result = NEXT(function)(__VA_ARGS__); \
+        FIND_EDGES();                             \
+        if (!result || result == EOWNERDEAD)      \
+            ACQUIRE(object);                      \
+        return result;                            \
+    }
+
+#define RELEASES(function, type, version)                  \
+    HOOK int function(type *object)                        \
+    {                                                      \
+        FIND_EDGES();                                      \
+        RELEASE(object);                                   \
+        return NEXT_OF_VERSION(function, version)(object); \
+    }
+
+/* Whatever the result, the caller has the mutex again. */
+#define WAITS(function, version, parameters, ...)                     \
+    HOOK int function parameters                                      \
+    {                                                                 \
+        {                                                             \
+            FIND_EDGES();                                             \
+            RELEASE(mutex);                                           \
+        }                                                             \
+        int result = NEXT_OF_VERSION(function, version)(__VA_ARGS__); \
+        FIND_EDGES();                                                 \
+        ACQUIRE(mutex);                                               \
+        if (!result)                                                  \
+            ACQUIRE(object);                                          \
+        return result;                                                \
+    }
+
+#define UNTIL const struct timespec *until
+#define LOCKS(prefix, name, type)                                        \
+    ACQUIRES(prefix##name, (type * object), object)                      \
+    ACQUIRES(prefix##try##name, (type * object), object)                 \
+    ACQUIRES(prefix##timed##name, (type * object, UNTIL), object, until) \
+    ACQUIRES(prefix##clock##name, (type * object, clockid_t id, UNTIL), object, id, until)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the macros name them. */
+/* clang-format off */
+LOCKS(pthread_mutex_, lock, pthread_mutex_t)
+LOCKS(pthread_rwlock_, rdlock, pthread_rwlock_t)
+LOCKS(pthread_rwlock_, wrlock, pthread_rwlock_t)
+LOCKS(sem_, wait, sem_t)
+ACQUIRES(pthread_spin_lock, (pthread_spinlock_t *object), object)
+ACQUIRES(pthread_spin_trylock, (pthread_spinlock_t *object), object)
+ACQUIRES(mtx_lock, (mtx_t *object), object)
+ACQUIRES(mtx_trylock, (mtx_t *object), object)
+ACQUIRES(mtx_timedlock, (mtx_t *object, UNTIL), object, until)
+
+RELEASES(pthread_mutex_unlock, pthread_mutex_t, NULL)
+RELEASES(pthread_rwlock_unlock, pthread_rwlock_t, NULL)
+RELEASES(pthread_spin_unlock, pthread_spinlock_t, NULL)
+RELEASES(pthread_cond_signal, pthread_cond_t, CONDITION_VERSION)
+RELEASES(pthread_cond_broadcast, pthread_cond_t, CONDITION_VERSION)
+RELEASES(sem_post, sem_t, NULL)
+RELEASES(mtx_unlock, mtx_t, NULL)
+RELEASES(cnd_signal, cnd_t, NULL)
+RELEASES(cnd_broadcast, cnd_t, NULL)
+
+#define CONDITION pthread_cond_t *object, pthread_mutex_t *mutex
+WAITS(pthread_cond_wait, CONDITION_VERSION, (CONDITION), object, mutex)
+WAITS(pthread_cond_timedwait, CONDITION_VERSION, (CONDITION, UNTIL), object, mutex, until)
+WAITS(pthread_cond_clockwait, NULL, (CONDITION, clockid_t id, UNTIL), object, mutex, id, until)
+WAITS(cnd_wait, NULL, (cnd_t *object, mtx_t *mutex), object, mutex)
+WAITS(cnd_timedwait, NULL, (cnd_t *object, mtx_t *mutex, UNTIL), object, mutex, until)
+
+ACQUIRES(pthread_join, (pthread_t object, void **out), object, out)
+ACQUIRES(pthread_tryjoin_np, (pthread_t object, void **out), object, out)
+ACQUIRES(pthread_timedjoin_np, (pthread_t object, void **out, UNTIL), object, out, until)
+ACQUIRES(pthread_clockjoin_np, (pthread_t object, void **out, clockid_t id, UNTIL),
+         object, out, id, until)
+ACQUIRES(thrd_join, (thrd_t object, int *out), object, out)
+/* clang-format on */
+
+/* These two give no edge, but must be of the version that the others are. */
+HOOK int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes)
+{
+    return NEXT_OF_VERSION(pthread_cond_init, CONDITION_VERSION)(condition, attributes);
+}
+
+HOOK int pthread_cond_destroy(pthread_cond_t *condition)
+{
+    return NEXT_OF_VERSION(pthread_cond_destroy, CONDITION_VERSION)(condition);
+}
+
+HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+    {
+        FIND_EDGES();
+        RELEASE(barrier);
+    }
+    int result = NEXT(pthread_barrier_wait)(barrier);
+
+    FIND_EDGES();
+    ACQUIRE(barrier);
+    return result;
+}
+
+/* The routine takes no argument, and may call pthread_once itself. */
+static __thread struct once {
+    pthread_once_t *control;
+    void (*routine)(void);
+    const void *caller;
+} pending_once __attribute__((tls_model("initial-exec")));
+
+__attribute__((no_sanitize("address", "undefined"))) static void run_once(void)
+{
+    struct once once = pending_once;
+
+    once.routine();
+    struct edge_clock *edges =
+        checker_state == CHECKER_RUNNING ? edges_of_caller(once.caller) : NULL;
+
+    RELEASE(once.control);
+}
+
+HOOK int pthread_once(pthread_once_t *control, void (*routine)(void))
+{
+    struct once interrupted = pending_once;
+
+    pending_once = (struct once){control, routine, __builtin_return_address(0)};
+    int result = NEXT(pthread_once)(control, run_once);
+
+    pending_once = interrupted;
+    FIND_EDGES();
+    ACQUIRE(control);
+    return result;
+}
+
+HOOK int pthread_create(pthread_t *out, const pthread_attr_t *attributes, void *(*run)(void *),
+                        void *argument)
+{
+    struct host_thread *thread =
+        checker_state == CHECKER_OFF
+            ? NULL
+            : thread_prepare((uintptr_t)__builtin_return_address(0), run, argument);
+
+    if (!thread)
+        return NEXT(pthread_create)(out, attributes, run, argument);
+    int result = NEXT(pthread_create)(out, attributes, thread_begin, thread);
+
+    if (result)
+        thread_abandon(thread);
+    return result;
+}
+
+static int begin_c11_thread(void *record)
+{
+    return (int)(intptr_t)thread_begin(record);
+}
+
+/* The result comes back in the same register whichever type it has. */
+HOOK int thrd_create(thrd_t *out, thrd_start_t run, void *argument)
+{
+    struct host_thread *thread =
+        checker_state == CHECKER_OFF
+            ? NULL
+            : thread_prepare((uintptr_t)__builtin_return_address(0), (void *)run, argument);
+
+    if (!thread)
+        return NEXT(thrd_create)(out, run, argument);
+    int result = NEXT(thrd_create)(out, begin_c11_thread, thread);
+
+    if (result != thrd_success)
+        thread_abandon(thread);
+    return result;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
