@@ -54,6 +54,8 @@ static bool collide(const struct model_access *a, const struct model_access *b)
         return false;
     if (a->actor.origin.device == RACE_HOST && b->actor.origin.device == RACE_HOST)
         return false;
+    if ((a->node < b->node ? a : b)->actor.origin.looks_back)
+        return false;
     if (is_atomic_with(&a->actor, &b->actor) && is_atomic_with(&b->actor, &a->actor))
         return false;
     for (int at = 0; at < MODEL_BYTES; at++)

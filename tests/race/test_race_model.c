@@ -252,7 +252,10 @@ static void make_call(struct run *run)
         enqueue(run, thread, stream, RACE_ASYNCHRONOUS);
     } else if (work < 17) {
         run->thread_nodes[thread] = node_after(run, run->thread_nodes[thread]);
-        opened(run, on_host(&run->world, thread), run->thread_nodes[thread]);
+        struct race_origin origin = {.device = RACE_HOST, .looks_back = draw(run, 2)};
+
+        opened(run, race_step_open(run->world.order, &run->world.threads[thread], origin),
+               run->thread_nodes[thread]);
     } else if (work < 19) {
         launch_graph(run, thread, stream);
     } else {
