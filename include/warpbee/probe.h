@@ -134,6 +134,7 @@ typedef __u32 wbee_site_id;
 
 enum wbee_space { WBEE_NO_SPACE, WBEE_GLOBAL, WBEE_SHARED, WBEE_LOCAL };
 enum wbee_access { WBEE_NO_ACCESS, WBEE_READ, WBEE_WRITE, WBEE_ATOMIC };
+enum wbee_scope { WBEE_NO_SCOPE, WBEE_BLOCK_SCOPE, WBEE_DEVICE_SCOPE, WBEE_SYSTEM_SCOPE };
 enum wbee_class {
     WBEE_CLASS_MEMORY,
     WBEE_CLASS_ATOMIC,
@@ -159,7 +160,8 @@ struct wbee_site_context {
     enum wbee_access access;
     enum wbee_class site_class;
     __u32 has_value;
-    __u32 taken; /* before a branch: 1 in the lanes that take it */
+    __u32 taken;           /* before a branch: 1 in the lanes that take it */
+    enum wbee_scope scope; /* of an atomic, and of a volatile or atomic load or store */
 };
 
 /* A host/... probe's argument points to this. Read-only; what a call lacks is 0. */

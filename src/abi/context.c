@@ -23,7 +23,6 @@ struct context_word context_word(const struct probe *probe, unsigned index)
         return (struct context_word){UINT32_MAX, SPREAD_LANES};
     switch (index) {
     case CONTEXT_WORD(kernel_id) + 1:
-    case CONTEXT_WORD(unused):
         return (struct context_word){0, SPREAD_NONE};
     case CONTEXT_WORD(size):
         return (struct context_word){UINT32_MAX, SPREAD_RARE};
@@ -33,6 +32,8 @@ struct context_word context_word(const struct probe *probe, unsigned index)
         return (struct context_word){SITE_ACCESSES - 1, SPREAD_NONE};
     case CONTEXT_WORD(site_class):
         return (struct context_word){SITE_CLASSES - 1, SPREAD_NONE};
+    case CONTEXT_WORD(scope):
+        return (struct context_word){SITE_SCOPES - 1, SPREAD_NONE};
     case CONTEXT_WORD(has_value):
         return (struct context_word){1, SPREAD_NONE};
     case CONTEXT_WORD(taken):
@@ -91,6 +92,7 @@ void context_fill(const struct probe *probe, const struct warp *warp, unsigned l
     out->site_id = warp->visit->id;
     out->site_class = shape.site_class;
     out->access = shape.access;
+    out->scope = shape.scope;
     out->space = shape.space == SITE_GENERIC ? SITE_NO_SPACE : shape.space;
     out->size = shape.size == SITE_SIZE_VARIES ? 0 : shape.size;
     if (probe->kind == PROBE_BEFORE_SITE)

@@ -43,7 +43,7 @@ struct probe_context {
     uint32_t space, access, site_class;
     uint32_t has_value;
     uint32_t taken;
-    uint32_t unused;
+    uint32_t scope;
 };
 
 struct probe {

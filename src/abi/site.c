@@ -2,10 +2,19 @@
 
 static const uint8_t sizes[SITE_SIZES] = {0, 1, 2, 4, 8, 16, SITE_MAX_SIZE, SITE_SIZE_VARIES};
 
+enum site_scope site_scope_in(struct site_shape shape, enum site_scope named)
+{
+    if (named && (shape.space == SITE_GLOBAL || shape.space == SITE_GENERIC))
+        return named;
+    return shape.access == SITE_UPDATE ? SITE_BLOCK_SCOPE : SITE_NO_SCOPE;
+}
+
 static bool is_possible(struct site_shape shape)
 {
     if (shape.site_class >= SITE_CLASSES || shape.space >= SITE_SPACES ||
-        shape.access >= SITE_ACCESSES || shape.has_value > 1)
+        shape.access >= SITE_ACCESSES || shape.has_value > 1 || shape.scope >= SITE_SCOPES)
+        return false;
+    if (shape.scope && shape.scope != site_scope_in(shape, shape.scope))
         return false;
     if (!(SITE_MEMORY_CLASSES >> shape.site_class & 1))
         return !shape.space && !shape.access && !shape.size && !shape.has_value;
@@ -24,8 +33,9 @@ unsigned site_shape_number(struct site_shape shape)
         size++;
     if (size == SITE_SIZES || !is_possible(shape))
         return SITE_SHAPES;
-    unsigned number = (shape.site_class * SITE_SPACES + shape.space) * SITE_ACCESSES + shape.access;
+    unsigned number = shape.scope * SITE_CLASSES + shape.site_class;
 
+    number = (number * SITE_SPACES + shape.space) * SITE_ACCESSES + shape.access;
     return (number * SITE_SIZES + size) * 2 + shape.has_value;
 }
 
@@ -44,6 +54,7 @@ bool site_shape_of_number(unsigned number, struct site_shape *out)
     out->access = take_digit(&number, SITE_ACCESSES);
     out->space = take_digit(&number, SITE_SPACES);
     out->site_class = take_digit(&number, SITE_CLASSES);
+    out->scope = take_digit(&number, SITE_SCOPES);
     return !number && is_possible(*out);
 }
 
@@ -66,4 +77,11 @@ const char *site_access_name(enum site_access access)
     static const char *const names[] = {"", "read", "write", "atomic"};
 
     return access < SITE_ACCESSES ? names[access] : "";
+}
+
+const char *site_scope_name(enum site_scope scope)
+{
+    static const char *const names[] = {"", "block", "device", "system"};
+
+    return scope < SITE_SCOPES ? names[scope] : "";
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The numbers of these three enums are those of include/warpbee/probe.h. */
+/* The numbers of these enums are those of include/warpbee/probe.h. */
 enum site_class {
     SITE_MEMORY, /* a load, a store, a matrix load or store, or one half of a cp.async */
     SITE_ATOMIC, /* reductions too */
@@ -26,6 +26,15 @@ enum site_space {
 
 enum site_access { SITE_NO_ACCESS, SITE_READ, SITE_WRITE, SITE_UPDATE, SITE_ACCESSES };
 
+/* The threads with which an access is atomic. A load or a store has a scope if it is strong. */
+enum site_scope {
+    SITE_NO_SCOPE,
+    SITE_BLOCK_SCOPE,
+    SITE_DEVICE_SCOPE,
+    SITE_SYSTEM_SCOPE,
+    SITE_SCOPES,
+};
+
 /* Sets of classes have a bit for each. These are the ones that gpu/mem runs at. */
 enum { SITE_MEMORY_CLASSES = 1 << SITE_MEMORY | 1 << SITE_ATOMIC | 1 << SITE_BULK };
 
@@ -39,9 +48,17 @@ struct site_shape {
     uint8_t access;     /* enum site_access; SITE_UPDATE for an atomic or a bulk reduction */
     uint8_t size;       /* for each lane: 0, a power of two to SITE_MAX_SIZE, or SITE_SIZE_VARIES */
     uint8_t has_value;  /* the lane holds what is stored, or an atomic's operand (the new one) */
+    uint8_t scope;      /* enum site_scope */
 };
 
-enum { SITE_SIZES = 8, SITE_SHAPES = SITE_CLASSES * SITE_SPACES * SITE_ACCESSES * SITE_SIZES * 2 };
+enum {
+    SITE_SIZES = 8,
+    SITE_SHAPES = SITE_SCOPES * SITE_CLASSES * SITE_SPACES * SITE_ACCESSES * SITE_SIZES * 2,
+};
+
+/* The scope of a site whose instruction names that one. Machine code names none in shared memory,
+ * where an atomic has its block's. */
+enum site_scope site_scope_in(struct site_shape shape, enum site_scope named);
 
 /* Numbers the shapes from 0. One that no instruction can have gets SITE_SHAPES. */
 unsigned site_shape_number(struct site_shape shape);
@@ -52,3 +69,4 @@ bool site_shape_of_number(unsigned number, struct site_shape *out);
 const char *site_class_name(enum site_class site_class);
 const char *site_space_name(enum site_space space);
 const char *site_access_name(enum site_access access);
+const char *site_scope_name(enum site_scope scope);

@@ -67,6 +67,8 @@ static struct ir_operand site_word(struct lowering *lowering, unsigned index)
         return ir_constant(ASK(site, access));
     case CONTEXT_WORD(site_class):
         return ir_constant(ASK(site, site_class));
+    case CONTEXT_WORD(scope):
+        return ir_constant(ASK(site, scope));
     case CONTEXT_WORD(has_value):
         return ir_constant(ASK(site, has_value) && site->probe->kind == PROBE_BEFORE_SITE);
     case CONTEXT_WORD(taken):

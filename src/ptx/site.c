@@ -283,6 +283,23 @@ static const struct form {
     {"tcgen05.cp", SITE_BULK, .problem = tensor_memory},
 };
 
+/* What is strong and names no scope has the device's; on multimem addresses, the system's. */
+static enum site_scope named_scope(const struct ptx_instruction *instruction,
+                                   struct site_shape shape)
+{
+    bool is_multimem = ptx_is(instruction->opcode, "multimem");
+
+    if (ptx_has(instruction, ".sys .volatile"))
+        return SITE_SYSTEM_SCOPE;
+    if (ptx_has(instruction, ".gpu"))
+        return SITE_DEVICE_SCOPE;
+    if (ptx_has(instruction, ".cta .cluster"))
+        return SITE_BLOCK_SCOPE;
+    if (shape.access != SITE_UPDATE)
+        return SITE_NO_SCOPE;
+    return is_multimem ? SITE_SYSTEM_SCOPE : SITE_DEVICE_SCOPE;
+}
+
 static bool starts_like(const struct ptx_instruction *instruction, const char *name)
 {
     struct ptx_span part = instruction->opcode;
@@ -312,7 +329,10 @@ unsigned ptx_find_sites(const struct ptx_walk *walk, struct ptx_site sites[PTX_M
         form->read ? form->read(&(struct reading){walk, &walk->instruction, sites}) : 1;
 
     for (unsigned i = 0; i < count; i++) {
-        if (!sites[i].problem && site_shape_number(sites[i].shape) == SITE_SHAPES)
+        struct site_shape *shape = &sites[i].shape;
+
+        shape->scope = site_scope_in(*shape, named_scope(&walk->instruction, *shape));
+        if (!sites[i].problem && site_shape_number(*shape) == SITE_SHAPES)
             sites[i].problem = unknown_form;
     }
     return count;

@@ -179,6 +179,7 @@ static void print_description(FILE *out, const struct traced_site *site)
     print_member(out, "class", site_class_name(shape.site_class));
     print_member(out, "space", site_space_name(shape.space));
     print_member(out, "access", site_access_name(shape.access));
+    print_member(out, "scope", site_scope_name(shape.scope));
     print_number(out, "size", shape.size == SITE_SIZE_VARIES ? 0 : shape.size);
     print_member(out, "file", innermost.file);
     print_number(out, "line", innermost.line);

@@ -95,6 +95,7 @@ static void describe_access(struct sass_word word, struct found *found)
     site->uncovered = access.oddity;
     site->shape.space = access.space;
     site->shape.access = access.access;
+    site->shape.scope = site_scope_in(site->shape, access.scope);
     site->shape.size = access.size;
     site->shape.has_value = access.data_count && !access.rows;
     site->address = access.address;
@@ -120,6 +121,8 @@ static void describe_bulk(struct sass_word word, struct sass_found_site *site)
     else
         site->shape.access =
             (is_tensor ? operation == OP_UTMASTG : from_shared) ? SITE_WRITE : SITE_READ;
+    if (site->shape.access == SITE_UPDATE)
+        site->shape.scope = site_scope_in(site->shape, SITE_DEVICE_SCOPE);
     if (is_tensor)
         return;
     site->shape.size = SITE_SIZE_VARIES;

@@ -61,6 +61,20 @@ static unsigned size_of(struct sass_word word, enum sizing sizing)
     }
 }
 
+/* The field also holds the kinds of constant access. A cluster's scope is encoded as the GPU's. */
+static enum site_scope scope_of(struct sass_word word, const struct layout *layout)
+{
+    static const uint8_t scopes[16] = {
+        [5] = SITE_BLOCK_SCOPE,  [6] = SITE_DEVICE_SCOPE,  [7] = SITE_DEVICE_SCOPE,
+        [8] = SITE_DEVICE_SCOPE, [10] = SITE_SYSTEM_SCOPE, [12] = SITE_SYSTEM_SCOPE,
+    };
+
+    if ((layout->space != SITE_GLOBAL && layout->space != SITE_GENERIC) ||
+        sass_get(word, SASS_OPERATION) == OP_LDGSTS)
+        return SITE_NO_SCOPE;
+    return scopes[sass_get(word, SASS_FIELD(77, 4))];
+}
+
 static void read_address(struct sass_word word, const struct layout *layout,
                          struct sass_access *out)
 {
@@ -148,6 +162,7 @@ bool sass_read_access(struct sass_word word, struct sass_access *out)
     *out = (struct sass_access){
         .space = layout->space,
         .access = layout->access,
+        .scope = scope_of(word, layout),
         .size = size,
         .result = sass_register_at(word, FIELD_D),
         .result_count = layout->has_result ? registers : 0,

@@ -5,6 +5,7 @@
 
 struct sass_access {
     uint8_t space, access; /* enum site_space, enum site_access */
+    uint8_t scope;         /* enum site_scope, as far as the instruction names one */
     uint8_t size;          /* in each lane */
     uint8_t rows;          /* of a matrix access, else 0 */
     uint8_t result, result_count;

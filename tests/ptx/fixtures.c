@@ -111,7 +111,7 @@ static void finish_program(struct ir_program *program, enum test_program which)
 
 struct splice_probe test_probe(enum probe_kind kind, const char *patterns, enum test_program which)
 {
-    enum { KINDS = PROBE_AFTER_SITE + 1, MAX_VARIANTS = 512 };
+    enum { KINDS = PROBE_AFTER_SITE + 1, MAX_VARIANTS = 1024 };
     static struct {
         struct ir_insn insns[MAX_VARIANTS][MAX_INSNS];
         struct ir_program programs[MAX_VARIANTS];

@@ -54,6 +54,8 @@ static void describe(struct site_shape shape, struct ptx_text *out)
     if (shape.size)
         ptx_printf(out, shape.size == SITE_SIZE_VARIES ? " varies" : " %u", shape.size);
     ptx_printf(out, "%s", shape.has_value ? " value" : "");
+    if (shape.scope)
+        ptx_printf(out, " %s", site_scope_name(shape.scope));
 }
 
 static void check_marked_sites(const char *name)
@@ -118,15 +120,15 @@ static void filters_and_classes_leave_sites_alone(void **state)
     struct bytes file = written_module("forms.ptx");
 
     (void)state;
-    of_shape[site_shape_number(
-        (struct site_shape){SITE_ATOMIC, SITE_GLOBAL, SITE_UPDATE, 4, true})] = 1;
+    of_shape[site_shape_number((struct site_shape){SITE_ATOMIC, SITE_GLOBAL, SITE_UPDATE, .size = 4,
+                                                   true, SITE_DEVICE_SCOPE})] = 1;
     probe.variants.of_shape = of_shape;
     probe.site_classes = 1 << SITE_ATOMIC;
 
     struct spliced_image image = splice_with(file, probe);
 
     assert_int_equal(image.functions->site_count, 2);
-    assert_int_equal(image.functions->filtered_count, 3);
+    assert_int_equal(image.functions->filtered_count, 5);
     assert_int_equal(image.functions->uncovered_count, 0);
     assert_int_equal(count_parts(image.cubin.data, "ld.const.u64"), 2);
     spliced_image_free(&image);

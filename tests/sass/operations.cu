@@ -69,6 +69,20 @@ extern "C" __global__ void atomics(char **pointers)
     *at = word + pair + single + wide + __isShared(at);
 }
 
+#define STRONG(space, scope)                                                                  \
+    asm volatile("ld.acquire" scope space ".u32 %0, [%1]; st.release" scope space ".u32 [%1+4], %0;" \
+                 "atom" scope space ".cas.b32 %0, [%1+8], %0, 5; red" scope space ".or.b32 [%1], %0;" \
+                 : "+r"(word) : "l"(at))
+#define SCOPES(space) STRONG(space, ".cta"); STRONG(space, ".cluster"); STRONG(space, ".gpu"); STRONG(space, ".sys")
+
+extern "C" __global__ void scopes(unsigned **pointers)
+{
+    unsigned *at = pointers[threadIdx.x], word = *(volatile unsigned *)at + __ldg(at + 1);
+
+    SCOPES(""); SCOPES(".global"); SCOPES(".shared");
+    asm volatile("st.mmio.relaxed.sys.global.u32 [%1], %0;" :: "r"(word), "l"(at));
+}
+
 extern "C" __global__ void images(cudaTextureObject_t *textures, cudaSurfaceObject_t surface, float4 *out)
 {
     float4 v = out[threadIdx.x];

@@ -70,6 +70,15 @@ static bool is_last_operand(const char *text, const char *name)
     return last && !strncmp(last + 2, name, strlen(name)) && !isalnum(last[2 + strlen(name)]);
 }
 
+static enum site_scope listed_scope(const struct sass_found_site *site, const char *mnemonic)
+{
+    if (!strstr(mnemonic, ".STRONG") && !strstr(mnemonic, ".MMIO"))
+        return site->shape.access == SITE_UPDATE ? SITE_BLOCK_SCOPE : SITE_NO_SCOPE;
+    if (has_modifier(mnemonic, ".SYS"))
+        return SITE_SYSTEM_SCOPE;
+    return has_modifier(mnemonic, ".GPU") ? SITE_DEVICE_SCOPE : SITE_BLOCK_SCOPE;
+}
+
 static const char *wrong_in_access(const struct sass_found_site *site, const char *mnemonic,
                                    const char *text)
 {
@@ -92,6 +101,8 @@ static const char *wrong_in_access(const struct sass_found_site *site, const cha
                         : has_modifier(mnemonic, ".2")             ? 16
                                                                    : 8))
         return "lanes";
+    if (site->shape.scope != listed_scope(site, mnemonic))
+        return "scope";
     snprintf(name, sizeof name, site->value == SASS_RZ ? "RZ" : "R%u", site->value);
     if (site->shape.has_value && !is_last_operand(text, name))
         return "value";

@@ -274,11 +274,13 @@ static void a_huge_table_is_cut_to_the_sites_that_are_named(void **state)
     FILE *out = start_printing();
 
     report_print_site_table(out, &report);
-    assert_printed(out, " \"site_count\": 4097,\n \"sites\": [\n"
-                        "  {\"id\": 3, \"function\": \"f\", \"backend\": \"sass\", \"offset\": 32, "
-                        "\"opcode\": \"LDG\", \"class\": \"memory\", \"space\": \"global\", "
-                        "\"access\": \"read\", \"size\": 4, \"file\": \"/src/a.h\", \"line\": 3, "
-                        "\"outer_file\": \"/src/b.cu\", \"outer_line\": 7}],\n");
+    assert_printed(
+        out,
+        " \"site_count\": 4097,\n \"sites\": [\n"
+        "  {\"id\": 3, \"function\": \"f\", \"backend\": \"sass\", \"offset\": 32, "
+        "\"opcode\": \"LDG\", \"class\": \"memory\", \"space\": \"global\", "
+        "\"access\": \"read\", \"scope\": null, \"size\": 4, \"file\": \"/src/a.h\", \"line\": 3, "
+        "\"outer_file\": \"/src/b.cu\", \"outer_line\": 7}],\n");
 }
 
 static void coverage_sums_a_kernels_functions_and_names_what_is_left(void **state)

@@ -149,9 +149,16 @@ static void the_context_holds_what_the_site_has(void **state)
         struct site_shape shape;
         struct probe_context context;
     } cases[] = {
-        {{SITE_MEMORY, SITE_SHARED, SITE_WRITE, 2, true},
-         {.address = 0x40, {0x3344}, 9, 2, SITE_SHARED, SITE_WRITE, SITE_MEMORY, true, 0, 0}},
-        {{SITE_ATOMIC, SITE_GENERIC, SITE_UPDATE, 8, true},
+        {{SITE_MEMORY, SITE_SHARED, SITE_WRITE, .size = 2, true},
+         {.address = 0x40,
+          {0x3344},
+          9,
+          2,
+          SITE_SHARED,
+          SITE_WRITE,
+          SITE_MEMORY,
+          .has_value = true}},
+        {{SITE_ATOMIC, SITE_GENERIC, SITE_UPDATE, .size = 8, true, SITE_SYSTEM_SCOPE},
          {.address = 0x500000040,
           {0x11223344, 5},
           9,
@@ -160,10 +167,9 @@ static void the_context_holds_what_the_site_has(void **state)
           SITE_UPDATE,
           SITE_ATOMIC,
           true,
-          0,
-          0}},
-        {{SITE_MEMORY, SITE_GLOBAL, SITE_READ, SITE_SIZE_VARIES, false},
-         {.address = 0x500000040, {0}, 9, 11, SITE_GLOBAL, SITE_READ, SITE_MEMORY, false, 0, 0}},
+          .scope = SITE_SYSTEM_SCOPE}},
+        {{SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = SITE_SIZE_VARIES},
+         {.address = 0x500000040, {0}, 9, 11, SITE_GLOBAL, SITE_READ, .site_class = SITE_MEMORY}},
         {{.site_class = SITE_BRANCH}, {.site_id = 9, .site_class = SITE_BRANCH, .taken = 1}},
     };
 
@@ -183,9 +189,9 @@ static void the_context_holds_what_the_site_has(void **state)
 static void memcapture_gets_text(void **state)
 {
     struct probe_context load =
-        seen_by("text", (struct site_shape){SITE_MEMORY, SITE_GLOBAL, SITE_READ, 16, false});
-    struct probe_context atomic =
-        seen_by("text", (struct site_shape){SITE_ATOMIC, SITE_GENERIC, SITE_UPDATE, 4, true});
+        seen_by("text", (struct site_shape){SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = 16});
+    struct probe_context atomic = seen_by(
+        "text", (struct site_shape){SITE_ATOMIC, SITE_GENERIC, SITE_UPDATE, .size = 4, true});
 
     (void)state;
     assert_string_equal((char *)&load, "ld.global.b128");
@@ -209,13 +215,14 @@ static void a_filter_leaves_other_sites_alone(void **state)
     assert_int_equal(loaded_probe(&set, "wide_shared_writes")->variants.count, 4);
     assert_int_equal(loaded_probe(&set, "never")->variants.count, 0);
     assert_int_equal(loaded_probe(&set, "mmas")->variants.count, 1);
-    assert_null(variant("bytes", (struct site_shape){SITE_MEMORY, SITE_GLOBAL, SITE_READ, 3, 0}));
+    assert_null(
+        variant("bytes", (struct site_shape){SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = 3}));
 }
 
 static void counting_bytes_is_a_vote_and_an_add(void **state)
 {
-    struct site_shape load = {SITE_MEMORY, SITE_GLOBAL, SITE_READ, 4, false};
-    struct site_shape store = {SITE_MEMORY, SITE_GLOBAL, SITE_WRITE, 4, true};
+    struct site_shape load = {SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = 4};
+    struct site_shape store = {SITE_MEMORY, SITE_GLOBAL, SITE_WRITE, .size = 4, true};
     const struct ir_program *program = variant("bytes", load);
     unsigned counts[IR_OP_COUNT] = {0};
 
