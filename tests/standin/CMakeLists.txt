@@ -3,9 +3,8 @@ if(NOT STANDIN_BUILDS)
   return()
 endif()
 
-file(GLOB graph_sources CONFIGURE_DEPENDS graph*.c)
-add_library(standin_code OBJECT code.c contexts.c copies.c driver.c launches.c memory.c modules.c
-            streams.c ${graph_sources})
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(standin_code OBJECT ${sources})
 target_include_directories(standin_code SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 target_compile_definitions(standin_code PRIVATE TOOLKIT_BIN="${STANDIN_TOOLS}")
 

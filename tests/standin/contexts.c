@@ -4,7 +4,7 @@
 enum { MAX_DEPTH = 8 };
 
 /* The primary contexts come first. */
-static struct CUctx_st contexts[MAX_CONTEXTS];
+struct CUctx_st all_contexts[MAX_CONTEXTS];
 static __thread CUcontext stack[MAX_DEPTH];
 static __thread int depth;
 
@@ -28,23 +28,13 @@ CUresult context_current(CUcontext *home)
     return current->alive ? (*home)->fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
-bool memory_is_registered(const void *data, size_t size)
-{
-    for (size_t i = 0; i < MAX_CONTEXTS; i++)
-        vec_for_each (allocation, &contexts[i].memory)
-            if ((uintptr_t)data < (uintptr_t)allocation->data + allocation->size &&
-                (uintptr_t)allocation->data < (uintptr_t)data + size)
-                return true;
-    return false;
-}
-
 static CUcontext context_begin(CUcontext context, CUdevice device)
 {
     static unsigned long long ids;
 
     device_arch(device);
     *context = (struct CUctx_st){.alive = true,
-                                 .is_primary = context < contexts + MAX_GPUS,
+                                 .is_primary = context < all_contexts + MAX_GPUS,
                                  .device = device,
                                  .id = ++ids,
                                  .retains = context->retains};
@@ -55,8 +45,8 @@ static CUcontext context_begin(CUcontext context, CUdevice device)
 static CUcontext context_new(CUdevice device)
 {
     for (size_t i = MAX_GPUS; i < MAX_CONTEXTS; i++)
-        if (!contexts[i].alive)
-            return context_begin(&contexts[i], device);
+        if (!all_contexts[i].alive)
+            return context_begin(&all_contexts[i], device);
     misuse("too many contexts");
 }
 
@@ -76,7 +66,7 @@ static void context_end(CUcontext context)
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     ENTER();
-    *pctx = &contexts[dev];
+    *pctx = &all_contexts[dev];
     if (!(*pctx)->alive) {
         journal("open", "context");
         context_begin(*pctx, dev);
@@ -88,16 +78,16 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
 {
     ENTER();
-    require(contexts[dev].retains > 0, "the context was not retained");
-    if (!--contexts[dev].retains)
-        context_end(&contexts[dev]);
+    require(all_contexts[dev].retains > 0, "the context was not retained");
+    if (!--all_contexts[dev].retains)
+        context_end(&all_contexts[dev]);
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
 {
     ENTER();
-    context_end(&contexts[dev]);
+    context_end(&all_contexts[dev]);
     return CUDA_SUCCESS;
 }
 
@@ -105,7 +95,7 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
 {
     ENTER();
     *flags = 0;
-    *active = contexts[dev].alive;
+    *active = all_contexts[dev].alive;
     return CUDA_SUCCESS;
 }
 
@@ -188,6 +178,14 @@ CUresult cuCtxGetDevice(CUdevice *device)
 {
     ENTER_CONTEXT(context);
     *device = context->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
+{
+    if (!ctx)
+        return cuCtxGetDevice(device);
+    *device = ctx->device;
     return CUDA_SUCCESS;
 }
 

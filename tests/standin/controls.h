@@ -1,5 +1,7 @@
 /* A stand-in for libcuda.so.1 that runs kernels on the emulator. It is strict: work runs only once
  * something waits for it, handles are reused at once, and misuse aborts with a line on stderr.
+ * A query runs the work too, so it fails only while a host function, a wait for a value or
+ * standin_hang holds that up. Kernels run one at a time. Freed stream-ordered memory is reused.
  *
  * STANDIN_GPUS lists architectures ("90,80"; "" for no GPU). Others than sm_90 run only
  * what is compiled here from PTX, and skip other kernels.

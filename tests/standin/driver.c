@@ -4,9 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "driver/clock.h"
 #include "standin/standin.h"
 
+enum { PAUSE_NS = 2000000 };
+
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static __thread unsigned lock_depth;
 static __thread const char *current_call = "a control";
 static unsigned archs[MAX_GPUS];
 static int gpu_count;
@@ -27,6 +32,35 @@ void standin_before_call(const char *function, void (*callback)(void))
     delay = callback;
 }
 
+void driver_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    lock_depth++;
+}
+
+void driver_unlock(void)
+{
+    lock_depth--;
+    pthread_mutex_unlock(&lock);
+}
+
+void call_pause(void)
+{
+    uint64_t end = clock_now_ns() + PAUSE_NS;
+    struct timespec deadline = {end / NS_PER_SECOND, end % NS_PER_SECOND};
+
+    for (unsigned i = 1; i < lock_depth; i++)
+        pthread_mutex_unlock(&lock);
+    pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &deadline);
+    for (unsigned i = 1; i < lock_depth; i++)
+        pthread_mutex_lock(&lock);
+}
+
+void call_wake(void)
+{
+    pthread_cond_broadcast(&changed);
+}
+
 CUresult call_begin(const char *name)
 {
     void (*callback)(void) = delay;
@@ -39,18 +73,19 @@ CUresult call_begin(const char *name)
     if (!started_in)
         return CUDA_ERROR_NOT_INITIALIZED;
     require(started_in == getpid(), "the driver is used after fork");
-    pthread_mutex_lock(&lock);
+    require(!is_driver_thread(), "a host function calls the driver");
+    driver_lock();
     if (!stopped_by)
         return CUDA_SUCCESS;
     require(stopped_by == gettid(), "another thread uses the driver as it shuts down");
-    pthread_mutex_unlock(&lock);
+    driver_unlock();
     return CUDA_ERROR_DEINITIALIZED;
 }
 
 void call_end(const CUresult *entered)
 {
     if (!*entered)
-        pthread_mutex_unlock(&lock);
+        driver_unlock();
 }
 
 bool fault_is(const char *name)
@@ -149,6 +184,13 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         *pi = (int)device_arch(dev) % 10;
     else if (attrib == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
         *pi = SM_COUNT;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING ||
+             attrib == CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY ||
+             attrib == CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY ||
+             attrib == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS ||
+             attrib == CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM ||
+             attrib == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)
+        *pi = 1;
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
@@ -161,23 +203,35 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-/* The newest version of a name, or the first for callers older than CUDA 12. It goes past any hook
+static int first_asking_for_newest(const char *symbol)
+{
+    static const char *const changed_in_13[] = {"cuCtxSynchronize", "cuCtxGetDevice",
+                                                "cuMemcpyBatchAsync", "cuMemcpy3DBatchAsync"};
+
+    for (size_t i = 0; i < ARRAY_COUNT(changed_in_13); i++)
+        if (!strcmp(symbol, changed_in_13[i]))
+            return 13000;
+    return 12000;
+}
+
+/* The newest version of a name, or the first for older callers. It goes past any hook
  * of dlsym, as the driver's own table does. */
 CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *symbolStatus)
 {
-    static const char *const suffixes[] = {"_ptsz", "_v4", "_v2", ""};
+    static const char *const versions[] = {"_v4", "_v3", "_v2", ""};
+    static const char *const streams[] = {"_ptsz", "_ptds", ""};
+    bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     void *(*lookup)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.34");
     void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     char name[128];
 
     *pfn = NULL;
-    for (size_t i = 0; !*pfn && i < ARRAY_COUNT(suffixes); i++) {
-        if (i == 0 ? flags != CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
-                   : *suffixes[i] && cudaVersion < 12000)
-            continue;
-        snprintf(name, sizeof name, "%s%s", symbol, suffixes[i]);
-        *pfn = lookup(self, name);
+    for (size_t i = cudaVersion < first_asking_for_newest(symbol) ? 3 : 0; i < 4; i++) {
+        for (size_t j = per_thread ? 0 : 2; !*pfn && j < 3; j++) {
+            snprintf(name, sizeof name, "%s%s%s", symbol, versions[i], streams[j]);
+            *pfn = lookup(self, name);
+        }
     }
     if (symbolStatus)
         *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;

@@ -14,7 +14,7 @@ struct CUgraph_st {
 CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
 {
     ENTER_CONTEXT(context);
-    *phGraph = memory_new(context, sizeof **phGraph, MEMORY_PINNED);
+    *phGraph = memory_new(context, sizeof **phGraph, MEMORY_DRIVER);
     **phGraph = (struct CUgraph_st){.context = context};
     return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }

@@ -7,12 +7,7 @@
 #include "splice/splice.h"
 #include "standin/standin.h"
 
-enum { SHARED_BYTES = 48 << 10, SLOT_BANK = 3 };
-
-static void *resolve_address(void *context, uint64_t address, size_t size)
-{
-    return memory_reach(context, address, size);
-}
+enum { SHARED_BYTES = 48 << 10, SLOT_BANK = 3, ADDRESS_BANK = 4 };
 
 static void clear_slots(CUmodule module)
 {
@@ -41,11 +36,12 @@ CUresult work_run(const struct work *work)
         .register_count = function_record(work->function, ATTRIBUTE_REGISTERS),
         .parameters = {work->parameters, sizeof work->parameters},
         .banks[SLOT_BANK] = {module->constants, module->constant_bytes},
+        .banks[ADDRESS_BANK] = {module->addresses, module->address_bytes},
         .grid_id = work->grid_id,
-        .resolve = resolve_address,
+        .resolve = gpu_resolve,
         .context = module->context,
         .local_size = function_record(work->function, ATTRIBUTE_STACK_SIZE),
-        .shared_size = SHARED_BYTES,
+        .shared_size = SHARED_BYTES + work->shared_bytes,
         .sm_count = SM_COUNT,
         .start_time = timer_now(),
     };
@@ -58,7 +54,10 @@ CUresult work_run(const struct work *work)
         clear_slots(module);
     memcpy(launch.grid, work->grid, sizeof launch.grid);
     memcpy(launch.block, work->block, sizeof launch.block);
-    if (!emulator_run(&launch, NULL, &error))
+    int status = emulator_run(&launch, NULL, &error);
+
+    gpu_settle();
+    if (!status)
         return CUDA_SUCCESS;
     fprintf(stderr, "stand-in driver: %s: %s\n", function_name(work->function), error.text);
     return CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -105,11 +104,30 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramO
     return find_parameter(function, paramIndex, paramOffset, paramSize);
 }
 
+static void take_buffer(struct work *work)
+{
+    const void *buffer = NULL;
+    size_t size = 0;
+
+    for (void **option = work->extra; *option != CU_LAUNCH_PARAM_END; option += 2) {
+        if (*option == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = option[1];
+        else
+            size = *(size_t *)option[1];
+    }
+    require(buffer && !work->arguments && size <= sizeof work->parameters,
+            "a bad parameter buffer");
+    memcpy(work->parameters, buffer, size);
+    work->extra = NULL;
+}
+
 /* Packs the arguments as the kernel's own records say. */
 void work_take_arguments(struct work *work)
 {
     size_t offset, size;
 
+    if (work->extra)
+        take_buffer(work);
     for (size_t i = 0; work->arguments && !find_parameter(work->function, i, &offset, &size); i++) {
         require(range_fits(offset, size, sizeof work->parameters), "too many parameters");
         memcpy(work->parameters + offset, work->arguments[i], size);
@@ -130,25 +148,20 @@ static CUresult launch(void *handle, CUstream stream, struct work work)
     return stream_add(stream, work);
 }
 
-/* The journal tells the two variants of a call apart. */
-#define STREAM_CALLS(suffix, default_stream)                                               \
-    CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig *config, CUfunction f,          \
-                                      void **kernelParams, void **extra)                   \
-    {                                                                                      \
-        require(!extra && !config->sharedMemBytes, "only plain launches are modelled");    \
-        journal("launch", config->hStream ? "on a stream" : #default_stream);              \
-        return launch(f, config->hStream, WORK_OF(config, kernelParams));                  \
-    }                                                                                      \
-    CUresult cuLaunchKernel##suffix(CUfunction f, DIMENSIONS, CUstream hStream,            \
-                                    void **kernelParams, void **extra)                     \
-    {                                                                                      \
-        return cuLaunchKernelEx##suffix(&CONFIG, f, kernelParams, extra);                  \
-    }                                                                                      \
-    CUresult cuLaunchCooperativeKernel##suffix(CUfunction f, DIMENSIONS, CUstream hStream, \
-                                               void **kernelParams)                        \
-    {                                                                                      \
-        return cuLaunchKernelEx##suffix(&CONFIG, f, kernelParams, NULL);                   \
-    }
+/* Attributes are ignored. The journal tells the two variants of a call apart. */
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    struct work work = WORK_OF(config, kernelParams);
+
+    work.extra = extra;
+    work.shared_bytes = config->sharedMemBytes;
+    journal("launch", config->hStream      ? "on a stream"
+                      : call_is_per_thread ? "per_thread"
+                                           : "legacy");
+    return launch(f, config->hStream, work);
+}
+
 #define DIMENSIONS                                                               \
     unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX, \
         unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes
@@ -156,14 +169,16 @@ static CUresult launch(void *handle, CUstream stream, struct work work)
     ((CUlaunchConfig){gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, \
                       .sharedMemBytes = sharedMemBytes, .hStream = hStream})
 
-#pragma GCC visibility push(default)
-__typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
-__typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
-__typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
-#pragma GCC visibility pop
+CUresult cuLaunchKernel(CUfunction f, DIMENSIONS, CUstream hStream, void **kernelParams,
+                        void **extra)
+{
+    return cuLaunchKernelEx(&CONFIG, f, kernelParams, extra);
+}
 
-STREAM_CALLS(, legacy)
-STREAM_CALLS(_ptsz, per_thread)
+CUresult cuLaunchCooperativeKernel(CUfunction f, DIMENSIONS, CUstream hStream, void **kernelParams)
+{
+    return cuLaunchKernelEx(&CONFIG, f, kernelParams, NULL);
+}
 
 CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList,
                                               unsigned numDevices, unsigned flags)

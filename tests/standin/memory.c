@@ -1,37 +1,72 @@
-/* Device, pinned and registered memory. A GPU's address for any of it is the host's. */
-#include <unistd.h>
-
+/* Allocations, and device memory. A GPU's address for any memory is the host's. */
 #include "standin/standin.h"
 
-void *memory_new(CUcontext context, size_t size, int kind)
-{
-    struct allocation allocation = {malloc(size), size, kind};
+enum { DEVICE_ALIGNMENT = 512, UNSET_BYTE = 0xa5 };
 
-    require(allocation.data && vec_push(&context->memory, allocation), "out of memory");
-    return memset(allocation.data, 0xa5, size);
+struct allocation *memory_adopt(CUcontext context, struct allocation allocation)
+{
+    static unsigned long long ids;
+
+    allocation.context = context;
+    allocation.id = ++ids;
+    require(vec_push(&context->memory, allocation), "out of memory");
+    return &context->memory.items[context->memory.count - 1];
 }
 
-void *memory_find(CUcontext context, uint64_t address, size_t size, int kind)
+void *memory_new(CUcontext context, size_t size, enum memory_kind kind)
+{
+    struct allocation allocation = {.size = size, .kind = kind};
+
+    if (kind == MEMORY_PINNED || kind == MEMORY_MANAGED) {
+        host_pages_take(&allocation);
+    } else {
+        require(!posix_memalign((void **)&allocation.data, DEVICE_ALIGNMENT, size),
+                "out of memory");
+        allocation.gpu_view = allocation.data;
+    }
+    memset(allocation.gpu_view, UNSET_BYTE, size);
+    return memory_adopt(context, allocation)->data;
+}
+
+static struct allocation *find_in(CUcontext context, uint64_t address, size_t size)
 {
     vec_for_each (allocation, &context->memory)
-        if ((int)allocation->kind == kind &&
-            range_fits(address - (uintptr_t)allocation->data, size, allocation->size))
-            return (void *)address;
+        if (range_fits(address - (uintptr_t)allocation->data, max_u64(size, 1), allocation->size) &&
+            allocation->kind != MEMORY_DRIVER)
+            return allocation;
     return NULL;
 }
 
-void *memory_reach(CUcontext context, uint64_t address, size_t size)
+struct allocation *memory_at(uint64_t address, size_t size)
 {
-    vec_for_each (allocation, &context->memory)
-        if (range_fits(address - (uintptr_t)allocation->data, size, allocation->size))
-            return (void *)address;
+    for_each_context(context)
+    {
+        struct allocation *found = find_in(context, address, size);
+
+        if (found)
+            return found->freed_by ? NULL : found;
+    }
     return NULL;
+}
+
+struct allocation *memory_reach(CUcontext context, uint64_t address, size_t size)
+{
+    struct allocation *found = find_in(context, address, size);
+
+    if (found)
+        return found;
+    found = memory_at(address, size);
+    return found && (found->kind == MEMORY_MANAGED || found->host_flags & CU_MEMHOSTALLOC_PORTABLE)
+               ? found
+               : NULL;
 }
 
 static void release(const struct allocation *allocation)
 {
-    if (allocation->kind != MEMORY_REGISTERED)
+    if (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_DRIVER)
         free(allocation->data);
+    else
+        host_pages_release(allocation);
 }
 
 void memory_delete(CUcontext context, void *data)
@@ -60,110 +95,56 @@ CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
     ENTER_CONTEXT(context);
     *free = *total = limit ? strtoull(limit, NULL, 0) : (size_t)4 << 30;
     vec_for_each (allocation, &context->memory)
-        if (allocation->kind == MEMORY_DEVICE)
+        if (allocation->kind == MEMORY_DEVICE && !allocation->freed_by)
             *free -= min_u64(*free, allocation->size);
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+CUresult memory_check_room(size_t size)
 {
     size_t left = 0, total;
 
+    TRY(cuMemGetInfo_v2(&left, &total));
+    return size > left ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+{
     ENTER_CONTEXT(context);
     TRY(capture_check(context));
-    TRY(cuMemGetInfo_v2(&left, &total));
-    if (!bytesize || bytesize > left)
-        return bytesize ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
+    TRY(bytesize ? memory_check_room(bytesize) : CUDA_ERROR_INVALID_VALUE);
     *dptr = (uintptr_t)memory_new(context, bytesize, MEMORY_DEVICE);
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
+CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
+                            unsigned ElementSizeBytes)
 {
-    ENTER_CONTEXT(context);
-    TRY(capture_check(context));
-    if (Flags & ~CU_MEMHOSTALLOC_DEVICEMAP || fault_is("no-memory"))
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    *pp = memory_new(context, bytesize, MEMORY_PINNED);
-    return CUDA_SUCCESS;
+    if (ElementSizeBytes != 4 && ElementSizeBytes != 8 && ElementSizeBytes != 16)
+        return CUDA_ERROR_INVALID_VALUE;
+    *pPitch = round_up(WidthInBytes, DEVICE_ALIGNMENT);
+    return cuMemAlloc_v2(dptr, *pPitch * Height);
 }
 
-CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)
-{
-    return cuMemHostAlloc(pp, bytesize, 0);
-}
-
-CUresult cuMemFreeHost(void *p)
+CUresult memory_free(uint64_t address, unsigned kinds)
 {
     ENTER_CONTEXT(context);
+    const struct allocation *allocation = memory_at(address, 1);
+
+    if (!address)
+        return CUDA_SUCCESS;
+    require(allocation && (uintptr_t)allocation->data == address, "no allocation starts there");
+    require(memory_reach(context, address, 1), "the memory is not this context's");
+    if (!(kinds & 1 << allocation->kind))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUcontext owner = allocation->context;
+
     TRY(context_drain(context));
-    memory_delete(context, p);
+    memory_delete(owner, (void *)address);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemFree_v2(CUdeviceptr dptr)
 {
-    return cuMemFreeHost((void *)dptr);
-}
-
-CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
-{
-    ENTER();
-    TRY(stream_resolve(&hStream));
-    *dptr = (uintptr_t)memory_new(context_home(hStream->context), bytesize, MEMORY_DEVICE);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
-{
-    ENTER();
-    TRY(stream_resolve(&hStream));
-    TRY(stream_drain(hStream));
-    memory_delete(context_home(hStream->context), (void *)dptr);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned Flags)
-{
-    struct allocation allocation = {p, bytesize, MEMORY_REGISTERED};
-
-    ENTER_CONTEXT(context);
-    TRY(capture_check(context));
-    require(!(Flags & ~CU_MEMHOSTREGISTER_DEVICEMAP), "such flags are not modelled");
-    require(p && bytesize && !((uintptr_t)p % getpagesize()), "not whole pages");
-    if (fault_is("no-register"))
-        return CUDA_ERROR_INVALID_VALUE;
-    if (memory_is_registered(p, bytesize))
-        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    require(vec_push(&context->memory, allocation), "out of memory");
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemHostUnregister(void *p)
-{
-    return cuMemFreeHost(p);
-}
-
-static bool is_device_memory(CUcontext context, uint64_t address)
-{
-    return memory_find(context, address, 1, MEMORY_DEVICE);
-}
-
-CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned Flags)
-{
-    ENTER_CONTEXT(context);
-    *pdptr = (uintptr_t)p;
-    return !Flags && memory_reach(context, *pdptr, 1) && !is_device_memory(context, *pdptr)
-               ? CUDA_SUCCESS
-               : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
-{
-    ENTER_CONTEXT(context);
-    require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE, "only the memory type is modelled");
-    if (!memory_reach(context, ptr, 1))
-        return CUDA_ERROR_INVALID_VALUE;
-    *(unsigned *)data = is_device_memory(context, ptr) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
-    return CUDA_SUCCESS;
+    return memory_free(dptr, 1 << MEMORY_DEVICE | 1 << MEMORY_MANAGED);
 }

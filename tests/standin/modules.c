@@ -24,16 +24,9 @@ static bool is_refused(const struct cubin *cubin)
 static void module_fill(CUmodule module)
 {
     const struct cubin *cubin = &module->cubin;
-    uint32_t bank = cubin_find_section(cubin, ".nv.constant3");
     size_t count = 0;
 
-    if (bank) {
-        Elf64_Shdr section = cubin_section(cubin, bank);
-
-        module->constant_bytes = section.sh_size;
-        module->constants = memory_new(module->context, section.sh_size, MEMORY_DEVICE);
-        memcpy(module->constants, cubin->data + section.sh_offset, section.sh_size);
-    }
+    variables_place(module);
     for (uint32_t i = 0; i < cubin->symbol_count && count < MAX_KERNELS; i++)
         if (cubin_symbol_is_kernel(cubin, i))
             module->functions[count++] = (struct CUfunc_st){HANDLE_FUNCTION, module, .symbol = i};
@@ -63,8 +56,7 @@ static CUresult module_new(CUcontext context, const void *image, CUlibrary libra
 
 static void module_end(CUmodule module)
 {
-    if (module->constants)
-        memory_delete(module->context, module->constants);
+    variables_end(module);
     free(module->image.data);
     *module = (struct CUmod_st){0};
 }
@@ -164,21 +156,6 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
-{
-    ENTER_CONTEXT(context);
-    require(hmod->context == context, "the module is not in the current context");
-    uint32_t index = cubin_find_symbol(&hmod->cubin, name);
-    Elf64_Sym symbol = cubin_symbol(&hmod->cubin, index);
-
-    if (!index || symbol.st_shndx != cubin_find_section(&hmod->cubin, ".nv.constant3"))
-        return CUDA_ERROR_NOT_FOUND;
-    *dptr = (uintptr_t)hmod->constants + symbol.st_value;
-    if (bytes)
-        *bytes = symbol.st_size;
-    return CUDA_SUCCESS;
-}
-
 static void *image_copy(const void *pointer)
 {
     struct image image;
@@ -264,14 +241,6 @@ CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)
 {
     ENTER_CONTEXT(context);
     return library_module(library, context, pMod);
-}
-
-CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)
-{
-    CUmodule module;
-
-    TRY(cuLibraryGetModule(&module, library));
-    return cuModuleGetGlobal_v2(dptr, bytes, module, name);
 }
 
 CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)

@@ -1,4 +1,4 @@
-/* Streams, events and capture. */
+/* Streams, and what a capture forbids. */
 #include "standin/standin.h"
 
 enum { GREATEST_PRIORITY = -5 };
@@ -13,10 +13,16 @@ unsigned standin_context_waits(void)
 
 CUstream stream_new(CUcontext context)
 {
+    static unsigned long long ids;
+
+    for (size_t i = context->streams.count; i--;)
+        if (context->streams.items[i]->is_destroyed && !context->streams.items[i]->queue.count)
+            stream_free(context->streams.items[i]);
     CUstream stream = calloc(1, sizeof *stream);
 
     require(stream && vec_push(&context->streams, stream), "out of memory");
     stream->context = context;
+    stream->id = ++ids;
     return stream;
 }
 
@@ -33,6 +39,21 @@ void stream_free(CUstream stream)
     free(stream);
 }
 
+static CUstream stream_of_thread(CUcontext context)
+{
+    static uint64_t threads;
+    static __thread uint64_t thread;
+
+    thread = thread ? thread : ++threads;
+    vec_for_each (stream, &context->streams)
+        if ((*stream)->thread == thread)
+            return *stream;
+    CUstream stream = stream_new(context);
+
+    stream->thread = thread;
+    return stream;
+}
+
 CUresult stream_resolve(CUstream *stream)
 {
     CUcontext home;
@@ -40,82 +61,40 @@ CUresult stream_resolve(CUstream *stream)
     if (*stream && *stream != CU_STREAM_LEGACY && *stream != CU_STREAM_PER_THREAD)
         return context_home((*stream)->context)->fault;
     TRY(context_current(&home));
-    *stream = context_current_handle()->streams.items[0];
+    if (*stream == CU_STREAM_PER_THREAD || (!*stream && call_is_per_thread))
+        *stream = stream_of_thread(context_current_handle());
+    else
+        *stream = context_current_handle()->streams.items[0];
     return CUDA_SUCCESS;
 }
 
-CUresult stream_add(CUstream stream, struct work work)
-{
-    static uint64_t last_number;
-
-    work.number = ++last_number;
-    require(vec_push(&stream->queue, work), "out of memory");
-    return CUDA_SUCCESS;
-}
-
-uint64_t stream_last_work(CUstream stream)
-{
-    return stream->queue.count ? stream->queue.items[stream->queue.count - 1].number : 0;
-}
-
-static CUstream stream_with(CUcontext context, uint64_t number)
-{
-    vec_for_each (stream, &context->streams)
-        vec_for_each (work, &(*stream)->queue)
-            if (work->number == number)
-                return *stream;
-    return NULL;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): work waits only for earlier work. */
-static void run_up_to(CUstream stream, uint64_t number)
-{
-    CUcontext home = context_home(stream->context);
-    work_list *queue = &stream->queue;
-
-    while (queue->count && queue->items[0].number <= number) {
-        struct work work = queue->items[0];
-        CUstream other = work.awaited ? stream_with(stream->context, work.awaited) : NULL;
-
-        memmove(queue->items, queue->items + 1, --queue->count * sizeof work);
-        if (other)
-            run_up_to(other, work.awaited);
-        if (!home->fault && work.function)
-            home->fault = work_run(&work);
-        else if (!home->fault && work.size)
-            memcpy(work.to, work.from, work.size);
-        free(work.staged);
-    }
-}
-
-static bool stream_is_stuck(CUstream stream)
-{
-    vec_for_each (work, &stream->queue)
-        if (work->function && context_home(stream->context)->hung)
-            return true;
-    return false;
-}
-
-CUresult stream_drain(CUstream stream)
+static CUresult stream_finish(CUstream stream, bool waits)
 {
     CUcontext home = context_home(stream->context);
 
     require(!stream->capturing, "a capturing stream is waited for");
-    if (stream_is_stuck(stream))
-        return CUDA_ERROR_NOT_READY;
-    run_up_to(stream, UINT64_MAX);
+    /* In the legacy stream, a mark follows every blocking stream. */
+    if (stream == stream->context->streams.items[0])
+        TRY(stream_add(stream, (struct work){0}));
+    TRY(work_finish(stream_last_work(stream), NULL, waits));
     return home->fault;
+}
+
+CUresult stream_drain(CUstream stream)
+{
+    return stream_finish(stream, true);
 }
 
 bool context_is_stuck(CUcontext context)
 {
     vec_for_each (stream, &context->streams)
-        if (stream_is_stuck(*stream))
-            return true;
+        vec_for_each (work, &(*stream)->queue)
+            if (work->function && context_home(context)->hung)
+                return true;
     return false;
 }
 
-static CUresult break_captures(CUcontext context)
+CUresult break_captures(CUcontext context)
 {
     CUresult result = CUDA_SUCCESS;
 
@@ -133,20 +112,31 @@ CUresult capture_check(CUcontext context)
     return capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : break_captures(context);
 }
 
-CUresult context_drain(CUcontext context)
+CUresult context_query(CUcontext context, uint64_t number, bool waits)
 {
     context_waits++;
     TRY(break_captures(context));
-    vec_for_each (stream, &context->streams)
-        TRY(stream_drain(*stream));
-    return CUDA_SUCCESS;
+    TRY(work_finish(number, context, waits));
+    return context_home(context)->fault;
+}
+
+CUresult context_drain(CUcontext context)
+{
+    return context_query(context, work_last_number(), true);
+}
+
+CUresult cuCtxSynchronize_v2(CUcontext ctx)
+{
+    ENTER();
+    if (!ctx)
+        TRY(context_current(&ctx));
+    require(!ctx->hung, "this would wait for ever");
+    return context_drain(ctx);
 }
 
 CUresult cuCtxSynchronize(void)
 {
-    ENTER_CONTEXT(context);
-    require(!context->hung, "this would wait for ever");
-    return context_drain(context);
+    return cuCtxSynchronize_v2(NULL);
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
@@ -164,8 +154,10 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 {
     ENTER_CONTEXT(context);
-    require(Flags == CU_STREAM_NON_BLOCKING, "the stream would wait for the default one");
+    if (Flags & ~CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
     *phStream = stream_new(context_current_handle());
+    (*phStream)->flags = Flags;
     return CUDA_SUCCESS;
 }
 
@@ -180,7 +172,9 @@ CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
 CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int priority)
 {
     require(priority >= GREATEST_PRIORITY && priority <= 0, "no such priority");
-    return cuStreamCreate(phStream, flags);
+    TRY(cuStreamCreate(phStream, flags));
+    (*phStream)->priority = priority;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
@@ -193,10 +187,20 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
     return CUDA_SUCCESS;
 }
 
+/* Its work lives on without the handle. */
 CUresult cuStreamDestroy_v2(CUstream hStream)
 {
     ENTER();
-    stream_drain(hStream);
+    if ((uintptr_t)hStream <= (uintptr_t)CU_STREAM_PER_THREAD)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (hStream->queue.count) {
+        CUstream rest = stream_new(hStream->context);
+
+        rest->queue = hStream->queue;
+        rest->flags = hStream->flags;
+        rest->is_destroyed = true;
+        hStream->queue = (work_list){0};
+    }
     stream_free(hStream);
     return CUDA_SUCCESS;
 }
@@ -206,24 +210,36 @@ CUresult cuStreamQuery(CUstream hStream)
     ENTER();
     TRY(stream_resolve(&hStream));
     TRY(capture_check(context_home(hStream->context)));
-    return stream_drain(hStream);
+    return stream_finish(hStream, false);
 }
 
 CUresult cuStreamSynchronize(CUstream hStream)
 {
-    CUresult result = cuStreamQuery(hStream);
+    ENTER();
+    TRY(stream_resolve(&hStream));
+    TRY(capture_check(context_home(hStream->context)));
+    CUresult result = stream_drain(hStream);
 
     require(result != CUDA_ERROR_NOT_READY, "this would wait for ever");
     return result;
 }
 
-CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
-{
-    ENTER();
-    TRY(stream_resolve(&hStream));
-    *pctx = hStream->context;
-    return CUDA_SUCCESS;
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): declarators. */
+#define STREAM_GETTER(name, type, out, field)  \
+    CUresult name(CUstream hStream, type *out) \
+    {                                          \
+        ENTER();                               \
+        TRY(stream_resolve(&hStream));         \
+        *out = hStream->field;                 \
+        return CUDA_SUCCESS;                   \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+STREAM_GETTER(cuStreamGetFlags, unsigned, flags, flags)
+STREAM_GETTER(cuStreamGetPriority, int, priority, priority)
+STREAM_GETTER(cuStreamGetId, unsigned long long, streamId, id)
+STREAM_GETTER(cuStreamGetDevice, CUdevice, device, context->device)
+STREAM_GETTER(cuStreamGetCtx, CUcontext, pctx, context)
 
 CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)
 {
@@ -233,70 +249,4 @@ CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreen
     *pCtx = context_home(hStream->context);
     *pGreenCtx = hStream->context->primary ? (CUgreenCtx)hStream->context : NULL;
     return CUDA_SUCCESS;
-}
-
-struct CUevent_st {
-    CUcontext context;
-    bool recorded;   /* in the whole context */
-    CUstream stream; /* or in this */
-    uint64_t work;   /* after this */
-};
-
-CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
-{
-    ENTER_CONTEXT(context);
-    require(Flags == CU_EVENT_DISABLE_TIMING, "timing is not modelled");
-    *phEvent = memory_new(context, sizeof **phEvent, MEMORY_PINNED);
-    **phEvent = (struct CUevent_st){.context = context};
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
-{
-    ENTER();
-    require(hEvent->context == hCtx, "the event is another context's");
-    hEvent->recorded = true;
-    return hCtx->fault ? hCtx->fault : break_captures(hCtx);
-}
-
-CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
-{
-    ENTER();
-    TRY(stream_resolve(&hStream));
-    require(hEvent->context == context_home(hStream->context), "the event is another context's");
-    hEvent->recorded = false;
-    hEvent->stream = hStream;
-    hEvent->work = stream_last_work(hStream);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
-{
-    ENTER();
-    TRY(stream_resolve(&hStream));
-    require(!Flags && !hEvent->recorded && !hStream->capturing, "not modelled");
-    return stream_add(hStream, (struct work){.awaited = hEvent->work});
-}
-
-CUresult cuEventDestroy_v2(CUevent hEvent)
-{
-    ENTER();
-    memory_delete(hEvent->context, hEvent);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventSynchronize(CUevent hEvent)
-{
-    CUresult result = cuEventQuery(hEvent);
-
-    require(result != CUDA_ERROR_NOT_READY, "this would wait for ever");
-    return result;
-}
-
-CUresult cuEventQuery(CUevent hEvent)
-{
-    ENTER();
-    if (!hEvent->recorded && hEvent->stream)
-        return cuStreamQuery(hEvent->stream);
-    return hEvent->recorded ? context_drain(hEvent->context) : CUDA_SUCCESS;
 }
