@@ -46,10 +46,12 @@ foreach(program loads lives puppet plugin)
   target_link_libraries(${program} PRIVATE standin)
 endforeach()
 
-add_library(agent_runner STATIC traced.c)
-target_link_libraries(agent_runner PUBLIC wb_base)
-target_compile_definitions(agent_runner PUBLIC PROGRAM_DIR="${here}" STANDIN_DIR="${STANDIN_DIR}"
+add_library(agent_output STATIC traced.c)
+target_link_libraries(agent_output PUBLIC wb_base)
+target_compile_definitions(agent_output PUBLIC PROGRAM_DIR="${here}" STANDIN_DIR="${STANDIN_DIR}"
                            BUILD_DIR="${CMAKE_BINARY_DIR}")
+add_library(agent_runner INTERFACE)
+target_link_libraries(agent_runner INTERFACE agent_output)
 add_dependencies(agent_runner warpbee warpbee-agent standin_old agent_images ${programs})
 foreach(test ${tests})
   warpbee_test(${test} agent_runner)

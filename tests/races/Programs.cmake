@@ -1,0 +1,25 @@
+# For folders whose tests run programs under `warpbee race` on the stand-in: see checked.h.
+include(${CMAKE_CURRENT_LIST_DIR}/../standin/Toolkit.cmake)
+if(STANDIN_BUILDS AND BPF_CLANG)
+  set(RACE_TESTS_BUILD ON)
+endif()
+
+# Lists tests as skipped.
+function(race_tests_skip)
+  foreach(test ${ARGN})
+    add_test(NAME ${test} COMMAND sh -c "echo 'skipped: needs the CUDA toolkit and clang'; exit 77")
+    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+# Builds C sources against the driver API, as the program NAME in the current binary folder. It may
+# use agent/gpu.h, whose images are looked for there too.
+function(race_program name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+                        SKIP_BUILD_RPATH ON)
+  target_include_directories(${name} SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+  target_compile_definitions(${name} PRIVATE IMAGE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+  target_compile_options(${name} PRIVATE -g)
+  target_link_libraries(${name} PRIVATE wb_base standin)
+endfunction()
