@@ -107,8 +107,8 @@ void events_amend(const struct race_step *point, const struct race_clock *earlie
 {
     struct known_event *known;
 
-    LIST_FOREACH(known, &events, link)
-    clock_amend(&known->event.clock, point, earlier, checker.order);
+    LIST_FOREACH (known, &events, link)
+        clock_amend(&known->event.clock, point, earlier, checker.order);
     clock_amend(&shared_records, point, earlier, checker.order);
 }
 

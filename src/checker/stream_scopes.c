@@ -11,9 +11,9 @@ static struct stream_scope *find(cu_context handle)
 {
     struct stream_scope *scope;
 
-    LIST_FOREACH(scope, &scopes, link)
-    if (scope->handle == handle)
-        return scope;
+    LIST_FOREACH (scope, &scopes, link)
+        if (scope->handle == handle)
+            return scope;
     return NULL;
 }
 
@@ -89,8 +89,7 @@ void scopes_snapshot(cu_context handle, struct race_clock *awaited)
 {
     const struct stream_scope *scope;
 
-    LIST_FOREACH(scope, &scopes, link)
-    {
+    LIST_FOREACH (scope, &scopes, link) {
         if (handle && !scope_is_within(scope, handle))
             continue;
         race_order_join(checker.order, awaited, &scope->work.all, RACE_GUARANTEED);
@@ -135,8 +134,7 @@ void scopes_amend(const struct race_step *point, const struct race_clock *earlie
 {
     struct stream_scope *scope;
 
-    LIST_FOREACH(scope, &scopes, link)
-    {
+    LIST_FOREACH (scope, &scopes, link) {
         clock_amend(&scope->work.legacy, point, earlier, checker.order);
         clock_amend(&scope->work.blocking, point, earlier, checker.order);
         clock_amend(&scope->work.all, point, earlier, checker.order);

@@ -259,7 +259,8 @@ void streams_forget_context(cu_context context)
         return;
     generation++;
     scopes_snapshot(context, &done);
-    signals_synchronised(&done, RACE_GUARANTEED);
+    if (thread_self())
+        signals_synchronised(&done, RACE_GUARANTEED);
     race_clock_free(&done);
     host_functions_forget_context(context);
     events_forget_context(context);
@@ -271,8 +272,8 @@ void streams_amend(const struct race_step *point, const struct race_clock *earli
 {
     struct known_stream *known;
 
-    LIST_FOREACH(known, &streams, link)
-    clock_amend(&known->stream.timeline.clock, point, earlier, checker.order);
+    LIST_FOREACH (known, &streams, link)
+        clock_amend(&known->stream.timeline.clock, point, earlier, checker.order);
     events_amend(point, earlier);
     scopes_amend(point, earlier);
 }
