@@ -8,6 +8,7 @@
 struct allocation {
     struct race_history history;
     uint64_t made_after, freed_after; /* ticks */
+    bool is_freed, is_adopted;
 };
 
 struct race_engine {
@@ -72,10 +73,19 @@ static size_t live_from(const struct race_engine *engine, uint64_t address)
     return low;
 }
 
-int race_engine_allocate(struct race_engine *engine, struct race_region region, struct error *error)
+/* NULL unless one starts there. */
+static struct allocation *live_at(struct race_engine *engine, uint64_t start)
 {
-    struct allocation made = {.history.region = region,
-                              .made_after = engine->ledger.order.last_tick};
+    size_t index = live_from(engine, start);
+
+    if (index == engine->live.count || start_of(&engine->live.items[index]) != start)
+        return NULL;
+    return &engine->live.items[index];
+}
+
+static int add_live(struct race_engine *engine, struct allocation made, struct error *error)
+{
+    struct race_region region = made.history.region;
     size_t place = live_from(engine, region.start);
 
     if (!region.size || !range_fits(region.start, region.size, RACE_ADDRESS_LIMIT))
@@ -88,6 +98,58 @@ int race_engine_allocate(struct race_engine *engine, struct race_region region, 
                          "the allocation at 0x%" PRIx64 " overlaps the live one at 0x%" PRIx64,
                          region.start, start_of(&engine->live.items[place]));
     return vec_insert(&engine->live, place, made) ? 0 : error_no_memory(error);
+}
+
+int race_engine_allocate(struct race_engine *engine, struct race_region region, struct error *error)
+{
+    struct allocation made = {.history.region = region,
+                              .made_after = engine->ledger.order.last_tick};
+
+    return add_live(engine, made, error);
+}
+
+int race_engine_adopt(struct race_engine *engine, struct race_region region, struct error *error)
+{
+    struct allocation made = {.history.region = region, .is_adopted = true};
+
+    vec_for_each (old, &engine->freed)
+        if (start_of(old) < end_of(&made) && region.start < end_of(old))
+            made.made_after = max_u64(made.made_after, old->freed_after);
+    return add_live(engine, made, error);
+}
+
+int race_engine_revive(struct race_engine *engine, uint64_t start, struct error *error)
+{
+    for (size_t i = engine->freed.count; i--;) {
+        struct allocation old = engine->freed.items[i];
+
+        if (start_of(&old) != start)
+            continue;
+        old.is_freed = false;
+
+        int status = add_live(engine, old, error);
+        if (!status)
+            vec_remove(&engine->freed, i);
+        return status;
+    }
+    return error_set(error, ENOENT, "no freed allocation starts at 0x%" PRIx64, start);
+}
+
+void race_engine_discard(struct race_engine *engine, uint64_t start)
+{
+    struct allocation *allocation = live_at(engine, start);
+
+    if (!allocation)
+        return;
+    race_history_free(&engine->ledger, &allocation->history);
+    vec_remove(&engine->live, allocation - engine->live.items);
+}
+
+bool race_engine_forget(struct race_engine *engine, uint64_t start, const struct race_clock *clock)
+{
+    struct allocation *allocation = live_at(engine, start);
+
+    return !allocation || race_history_forget(&engine->ledger, &allocation->history, clock);
 }
 
 /* Forgets the older freed allocations, except those that were live at the call of an open step. */
@@ -110,14 +172,17 @@ static void sweep_freed(struct race_engine *engine)
 
 int race_engine_free(struct race_engine *engine, uint64_t start, struct error *error)
 {
-    size_t index = live_from(engine, start);
+    struct allocation *allocation = live_at(engine, start);
 
-    if (index == engine->live.count || start_of(&engine->live.items[index]) != start)
+    if (!allocation)
         return error_set(error, ENOENT, "no live allocation starts at 0x%" PRIx64, start);
-    engine->live.items[index].freed_after = engine->ledger.order.last_tick;
-    if (!vec_push(&engine->freed, engine->live.items[index]))
+    struct allocation old = *allocation;
+
+    old.freed_after = engine->ledger.order.last_tick;
+    old.is_freed = true;
+    if (!vec_push(&engine->freed, old))
         return error_no_memory(error);
-    vec_remove(&engine->live, index);
+    vec_remove(&engine->live, allocation - engine->live.items);
     if (engine->freed.count > 2 * engine->freed_after_sweep)
         sweep_freed(engine);
     return 0;
@@ -142,14 +207,28 @@ static struct allocation *resolve(struct race_engine *engine, const struct race_
                                   uint64_t address, uint64_t *end)
 {
     size_t place = live_from(engine, address);
+    struct allocation *live = place < engine->live.count ? &engine->live.items[place] : NULL;
 
     *end = RACE_ADDRESS_LIMIT;
-    if (place < engine->live.count && holds(&engine->live.items[place], step, address, end))
-        return &engine->live.items[place];
+    if (live && holds(live, step, address, end))
+        return live;
     for (size_t i = engine->freed.count; i--;)
         if (holds(&engine->freed.items[i], step, address, end))
             return &engine->freed.items[i];
-    return NULL;
+    return live && live->is_adopted && start_of(live) <= address ? live : NULL;
+}
+
+struct race_lookup race_engine_find(struct race_engine *engine, const struct race_step *step,
+                                    uint64_t address)
+{
+    struct race_lookup found = {0};
+    const struct allocation *allocation = resolve(engine, step, address, &found.end);
+
+    if (allocation) {
+        found.region = allocation->history.region;
+        found.was_freed = allocation->is_freed && allocation->freed_after < step->tick;
+    }
+    return found;
 }
 
 void race_engine_report(struct race_engine *engine, struct race_step *step,

@@ -40,6 +40,28 @@ int race_engine_allocate(struct race_engine *engine, struct race_region region,
                          struct error *error);
 int race_engine_free(struct race_engine *engine, uint64_t start, struct error *error);
 
+/* An allocation that was made unseen. Open steps count it as theirs, unless they knew another. */
+int race_engine_adopt(struct race_engine *engine, struct race_region region, struct error *error);
+/* Takes back the last free at the address, which has failed. The history is kept. */
+int race_engine_revive(struct race_engine *engine, uint64_t start, struct error *error);
+
+/* These do nothing unless a live allocation starts at the address. */
+
+/* Removes it as if it had never been made. */
+void race_engine_discard(struct race_engine *engine, uint64_t start);
+/* Drops the accesses that the clock is guaranteed to follow. True if none is left. */
+bool race_engine_forget(struct race_engine *engine, uint64_t start, const struct race_clock *clock);
+
+struct race_lookup {
+    struct race_region region; /* its size is 0 if the step knows none there */
+    bool was_freed;            /* before the step's call */
+    uint64_t end;              /* the answer holds up to here */
+};
+
+/* The allocation that the step's access to the address would count for. */
+struct race_lookup race_engine_find(struct race_engine *engine, const struct race_step *step,
+                                    uint64_t address);
+
 /* The step is open, or NULL if it was refused. */
 void race_engine_report(struct race_engine *engine, struct race_step *step,
                         struct race_access access, const struct race_bytes *bytes);

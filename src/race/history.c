@@ -193,6 +193,27 @@ bool race_history_add(struct race_ledger *ledger, struct race_history *history,
     return false;
 }
 
+bool race_history_forget(struct race_ledger *ledger, struct race_history *history,
+                         const struct race_clock *clock)
+{
+    bool is_empty = true;
+
+    vec_for_each (trail, &history->trails) {
+        uint64_t behind = race_clock_at(clock, trail->chain).guaranteed;
+        size_t kept = 0;
+
+        vec_for_each (record, &trail->records) {
+            if (record->step->tick <= behind)
+                forget(ledger, record);
+            else
+                trail->records.items[kept++] = *record;
+        }
+        trail->records.count = kept;
+        is_empty &= !kept;
+    }
+    return is_empty;
+}
+
 void race_history_free(struct race_ledger *ledger, struct race_history *history)
 {
     vec_for_each (trail, &history->trails) {

@@ -24,4 +24,8 @@ struct race_history {
 bool race_history_add(struct race_ledger *ledger, struct race_history *history,
                       struct race_step *step, struct race_access access, struct race_bytes *bytes);
 
+/* Drops the accesses that the clock is guaranteed to follow. True if none is left. */
+bool race_history_forget(struct race_ledger *ledger, struct race_history *history,
+                         const struct race_clock *clock);
+
 void race_history_free(struct race_ledger *ledger, struct race_history *history);
