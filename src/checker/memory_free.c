@@ -47,7 +47,11 @@ static void take(struct departure *departure, struct allocation *allocation)
 
 static void maybe_await_context(struct departure *departure, cu_context context, cu_device device)
 {
-    struct destination legacy = {(cu_stream)1, context, device, RACE_LEGACY};
+    struct destination legacy = {.stream = (cu_stream)1,
+                                 .context = context,
+                                 .scope = context,
+                                 .device = device,
+                                 .kind = RACE_LEGACY};
     struct race_stream *stream = context ? streams_get(&legacy) : NULL;
 
     if (stream)
