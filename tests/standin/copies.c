@@ -53,13 +53,18 @@ static void stage(struct work *work)
     work->from = (struct work_side){(uintptr_t)work->staged, work->size, work->size * work->rows};
 }
 
+struct work work_of_copy(const CUDA_MEMCPY3D *copy)
+{
+    return (struct work){.to = SIDE_OF(copy, dst),
+                         .from = SIDE_OF(copy, src),
+                         .size = copy->WidthInBytes,
+                         .rows = copy->Height,
+                         .layers = copy->Depth};
+}
+
 CUresult copy_enqueue(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    struct work work = {.to = SIDE_OF(copy, dst),
-                        .from = SIDE_OF(copy, src),
-                        .size = copy->WidthInBytes,
-                        .rows = copy->Height,
-                        .layers = copy->Depth};
+    struct work work = work_of_copy(copy);
 
     ENTER_CONTEXT(context);
     TRY(stream_resolve(&stream));
@@ -72,6 +77,9 @@ CUresult copy_enqueue(const CUDA_MEMCPY3D *copy, CUstream stream)
     bool to_host = is_host(side_check(&work, &work.to, copy->dstMemoryType, context));
     const struct allocation *from = side_check(&work, &work.from, copy->srcMemoryType, context);
 
+    if (stream->capturing)
+        return capture_node(
+            stream, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy.copyParams = *copy});
     if (to_host && is_host(from)) {
         /* The calling thread does this one, once the stream has got there. */
         TRY(stream_add(stream, (struct work){0}));

@@ -32,6 +32,9 @@ CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags
         return CUDA_ERROR_INVALID_HANDLE;
     TRY(stream_resolve(&hStream));
     require(hEvent->context == context_home(hStream->context), "the event is another context's");
+    if (hStream->capturing)
+        return capture_record(hStream, hEvent, flags);
+    hEvent->capture.graph = NULL;
     if (flags)
         return CUDA_ERROR_ILLEGAL_STATE;
     TRY(stream_add(hStream, (struct work){0}));
@@ -51,6 +54,8 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
     if (!hEvent)
         return CUDA_ERROR_INVALID_HANDLE;
     TRY(stream_resolve(&hStream));
+    if (capture_involves(hStream, hEvent))
+        return capture_wait(hStream, hEvent, Flags);
     if (Flags)
         return CUDA_ERROR_ILLEGAL_STATE;
     return stream_add(

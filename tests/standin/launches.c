@@ -148,7 +148,7 @@ static CUresult launch(void *handle, CUstream stream, struct work work)
     return stream_add(stream, work);
 }
 
-/* Attributes are ignored. The journal tells the two variants of a call apart. */
+/* Attributes are only journalled. The journal tells the two variants of a call apart. */
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
                           void **extra)
 {
@@ -159,6 +159,12 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     journal("launch", config->hStream      ? "on a stream"
                       : call_is_per_thread ? "per_thread"
                                            : "legacy");
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        char text[32];
+
+        snprintf(text, sizeof text, "%d=%d", config->attrs[i].id, config->attrs[i].value.priority);
+        journal("attribute", text);
+    }
     return launch(f, config->hStream, work);
 }
 

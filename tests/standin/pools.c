@@ -65,6 +65,13 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
     *dptr = 0;
     if (!bytesize)
         return CUDA_SUCCESS;
+    if (hStream->capturing) {
+        CUgraphNodeParams node = {CU_GRAPH_NODE_TYPE_MEM_ALLOC, .alloc.bytesize = bytesize};
+
+        TRY(capture_node(hStream, &node));
+        *dptr = node.alloc.dptr;
+        return CUDA_SUCCESS;
+    }
     if (!allocation) {
         TRY(context_current_handle() ? memory_check_room(bytesize) : CUDA_SUCCESS);
         void *data = memory_new(context_home(hStream->context), bytesize, MEMORY_DEVICE);
@@ -93,6 +100,9 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 
     if (!allocation || (uintptr_t)allocation->data != dptr || allocation->kind != MEMORY_DEVICE)
         return dptr ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    if (hStream->capturing)
+        return capture_node(hStream,
+                            &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_MEM_FREE, .free.dptr = dptr});
     TRY(stream_add(hStream, (struct work){0}));
     allocation->freed_by = work_last_number();
     allocation->freed_in = hStream->id;

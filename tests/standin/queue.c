@@ -13,6 +13,8 @@ uint64_t work_last_number(void)
 
 CUresult stream_add(CUstream stream, struct work work)
 {
+    if (stream->capturing)
+        return capture_work(stream, &work);
     work.number = ++last_number;
     require(vec_push(&stream->queue, work), "out of memory");
     return CUDA_SUCCESS;
@@ -101,7 +103,7 @@ static enum progress advance_stream(CUstream stream, uint64_t number)
 {
     work_list *queue = &stream->queue;
 
-    while (!stream->capturing && queue->count && queue->items->number <= number) {
+    while (queue->count && queue->items->number <= number) {
         struct work *work = queue->items;
 
         if (work->has_begun)

@@ -77,6 +77,16 @@ struct work {
 
 typedef VEC(struct work) work_list;
 
+enum { MAX_CAPTURE_TIPS = 16 };
+
+/* The nodes that whatever is captured next follows. */
+struct capture_point {
+    CUgraph graph;
+    uint64_t id;
+    CUgraphNode tips[MAX_CAPTURE_TIPS];
+    size_t tip_count;
+};
+
 struct CUstream_st {
     CUcontext context;
     work_list queue;
@@ -86,6 +96,7 @@ struct CUstream_st {
     uint64_t thread;   /* whose own stream it is, or 0 */
     bool is_destroyed; /* it has no handle, and lasts until its work is done */
     bool capturing, capture_broken;
+    struct capture_point capture;
 };
 
 struct CUevent_st {
@@ -93,6 +104,7 @@ struct CUevent_st {
     unsigned flags;
     uint64_t work;           /* its last record, or 0 */
     CUcontext whole_context; /* if it was recorded there, after all work up to that number */
+    struct capture_point capture;
 };
 
 struct CUctx_st {
@@ -211,6 +223,7 @@ bool value_has_arrived(const struct work *work);
 
 /* Every copy and every memset goes through one of these. */
 CUresult copy_enqueue(const CUDA_MEMCPY3D *copy, CUstream stream);
+struct work work_of_copy(const CUDA_MEMCPY3D *copy);
 CUresult fill_enqueue(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream);
 
 /* Set during a _ptsz or _ptds entry, where a NULL stream is the thread's own. */
@@ -240,6 +253,13 @@ bool context_is_stuck(CUcontext context);
 
 /* Runs all that is queued in a context. */
 CUresult context_drain(CUcontext context);
+
+/* What a call does in a stream that is being captured. A wait may also draw its stream in. */
+CUresult capture_node(CUstream stream, CUgraphNodeParams *parameters);
+CUresult capture_work(CUstream stream, const struct work *work);
+CUresult capture_record(CUstream stream, CUevent event, unsigned flags);
+bool capture_involves(CUstream stream, CUevent event);
+CUresult capture_wait(CUstream stream, CUevent event, unsigned flags);
 
 CUresult break_captures(CUcontext context);
 CUresult context_query(CUcontext context, uint64_t number, bool waits);
