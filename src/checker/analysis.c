@@ -6,6 +6,7 @@
 #include "agent/snapshots.h"
 #include "checker/checker.h"
 #include "checker/footprints.h"
+#include "checker/graphs.h"
 #include "checker/holds.h"
 #include "driver/clock.h"
 #include "driver/own_thread.h"
@@ -30,6 +31,8 @@ static bool run_round(void)
     /* From the last snapshots on, the driver may be shutting down. */
     bool found_work = !snapshots_have_ended() && footprints_pump();
 
+    if (!snapshots_have_ended())
+        graphs_tend();
     checker_lock();
     holds_tend();
     checker_unlock();

@@ -28,6 +28,10 @@ uint32_t footprints_kernel_id(cu_function function, cu_stream stream);
 cu_result footprints_launch(const struct checked_call *call, const struct destination *destination,
                             struct race_step *step);
 
+/* The same for a cuGraphLaunch, whose kernels leave one footprint together. */
+cu_result footprints_launch_graph(const struct checked_call *call,
+                                  const struct destination *destination, struct race_step *step);
+
 /* Who touched the address at a site, as far as that is known. Needs the lock. */
 struct gpu_thread {
     bool has_block, has_thread;

@@ -3,11 +3,20 @@
 
 #include "driver/api.h"
 
+struct destination;
+
 void graphs_start(void);
 
-/* A call has been captured from the stream, so its newest node was made at this place. Must not
- * have the lock. */
+/* These must not have the lock. */
+
+/* A call has been captured from the stream, so its newest node was made at this place. */
 void graphs_note_capture(cu_stream stream, unsigned variant, uint32_t place);
+
+/* A replay is many calls. Waits for a while if another thread is making them in this stream. */
+void graphs_await_replay(const struct destination *destination);
+
+/* The analysis thread's turn. */
+void graphs_tend(void);
 
 /* Needs the lock. */
 void graphs_forget_context(cu_context context);

@@ -184,12 +184,14 @@ bool streams_locate(cu_stream stream, unsigned variant, struct destination *out)
     if (last.generation == now && last.destination.stream == stream &&
         (!current || last.destination.scope == current)) {
         *out = last.destination;
+        graphs_await_replay(out);
         return true;
     }
     if (!(current ? scopes_locate(current, out) : recall_created(out) || learn_created(out)))
         return false;
     last.generation = now;
     last.destination = *out;
+    graphs_await_replay(out);
     return true;
 }
 

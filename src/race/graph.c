@@ -78,9 +78,9 @@ void race_graph_destroy(struct race_graph *graph)
     free(graph);
 }
 
-void race_graph_launch(struct race_order *order, struct race_graph *graph,
-                       struct race_stream *stream, const struct race_timeline *thread,
-                       const struct race_origin *origins, struct race_step **steps)
+void race_graph_visit(struct race_order *order, struct race_graph *graph,
+                      struct race_stream *stream, const struct race_timeline *thread,
+                      race_node_visitor *visit, void *data)
 {
     struct race_clock *start = &stream->timeline.clock, *end = &graph->last_launch;
 
@@ -92,7 +92,7 @@ void race_graph_launch(struct race_order *order, struct race_graph *graph,
         struct race_clock *clock = &node->timeline.clock;
 
         race_order_join(order, clock, start, RACE_GUARANTEED);
-        steps[*index] = race_step_open(order, &node->timeline, origins[*index]);
+        visit(data, *index, &node->timeline);
         vec_for_each (next, &node->successors)
             race_order_join(order, &graph->nodes.items[*next].timeline.clock, clock,
                             RACE_GUARANTEED);
@@ -101,4 +101,25 @@ void race_graph_launch(struct race_order *order, struct race_graph *graph,
     }
     race_order_join(order, &stream->timeline.clock, end, RACE_GUARANTEED);
     race_stream_end(order, stream);
+}
+
+struct plain_launch {
+    struct race_order *order;
+    const struct race_origin *origins;
+    struct race_step **steps;
+};
+
+static void open_step(void *data, uint32_t node, struct race_timeline *timeline)
+{
+    const struct plain_launch *launch = data;
+
+    launch->steps[node] = race_step_open(launch->order, timeline, launch->origins[node]);
+}
+
+void race_graph_launch(struct race_order *order, struct race_graph *graph,
+                       struct race_stream *stream, const struct race_timeline *thread,
+                       const struct race_origin *origins, struct race_step **steps)
+{
+    race_graph_visit(order, graph, stream, thread, open_step,
+                     &(struct plain_launch){order, origins, steps});
 }

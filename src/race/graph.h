@@ -22,3 +22,10 @@ void race_graph_destroy(struct race_graph *graph);
 void race_graph_launch(struct race_order *order, struct race_graph *graph,
                        struct race_stream *stream, const struct race_timeline *thread,
                        const struct race_origin *origins, struct race_step **steps);
+
+/* The same for nodes of any kind. Each is visited after its predecessors, and its successors follow
+ * what the visitor adds to its timeline: a step, or the record that it waits for. */
+typedef void race_node_visitor(void *data, uint32_t node, struct race_timeline *timeline);
+void race_graph_visit(struct race_order *order, struct race_graph *graph,
+                      struct race_stream *stream, const struct race_timeline *thread,
+                      race_node_visitor *visit, void *data);
