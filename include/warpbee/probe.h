@@ -135,6 +135,7 @@ typedef __u32 wbee_site_id;
 enum wbee_space { WBEE_NO_SPACE, WBEE_GLOBAL, WBEE_SHARED, WBEE_LOCAL };
 enum wbee_access { WBEE_NO_ACCESS, WBEE_READ, WBEE_WRITE, WBEE_ATOMIC };
 enum wbee_scope { WBEE_NO_SCOPE, WBEE_BLOCK_SCOPE, WBEE_DEVICE_SCOPE, WBEE_SYSTEM_SCOPE };
+enum wbee_tensor_mode { WBEE_NO_TENSOR, WBEE_TILED, WBEE_IM2COL, WBEE_OTHER_MODE };
 enum wbee_class {
     WBEE_CLASS_MEMORY,
     WBEE_CLASS_ATOMIC,
@@ -162,6 +163,14 @@ struct wbee_site_context {
     __u32 has_value;
     __u32 taken;           /* before a branch: 1 in the lanes that take it */
     enum wbee_scope scope; /* of an atomic, and of a volatile or atomic load or store */
+
+    /* The rest is for tensor copies. */
+    __u32 tensor_rank;
+    enum wbee_tensor_mode tensor_mode;
+    __u64 tensor_address; /* of the map */
+    __s32 coordinates[5]; /* in elements, innermost first */
+    __u32 tensor_offsets; /* of an im2col load: W lowest, with 16, 8 or 5 bits each by rank */
+    __u64 tensor_map[8];  /* its first 64 bytes, as they are now */
 };
 
 /* A host/... probe's argument points to this. Read-only; what a call lacks is 0. */

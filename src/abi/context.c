@@ -19,7 +19,10 @@ struct context_word context_word(const struct probe *probe, unsigned index)
 {
     if (probe_runs_on_host(probe->kind) || probe->context_is_text)
         return (struct context_word){UINT32_MAX, SPREAD_NONE};
-    if (index >= CONTEXT_WORD(address) && index < CONTEXT_WORD(site_id))
+    if (index == CONTEXT_WORD(tensor) + TENSOR_OFFSETS)
+        return (struct context_word){UINT16_MAX, SPREAD_LANES};
+    if ((index >= CONTEXT_WORD(address) && index < CONTEXT_WORD(site_id)) ||
+        index >= CONTEXT_WORD(tensor))
         return (struct context_word){UINT32_MAX, SPREAD_LANES};
     switch (index) {
     case CONTEXT_WORD(kernel_id) + 1:
@@ -34,6 +37,10 @@ struct context_word context_word(const struct probe *probe, unsigned index)
         return (struct context_word){SITE_CLASSES - 1, SPREAD_NONE};
     case CONTEXT_WORD(scope):
         return (struct context_word){SITE_SCOPES - 1, SPREAD_NONE};
+    case CONTEXT_WORD(tensor_rank):
+        return (struct context_word){SITE_MAX_RANK, SPREAD_NONE};
+    case CONTEXT_WORD(tensor_mode):
+        return (struct context_word){SITE_TENSOR_MODES - 1, SPREAD_NONE};
     case CONTEXT_WORD(has_value):
         return (struct context_word){1, SPREAD_NONE};
     case CONTEXT_WORD(taken):
@@ -74,6 +81,16 @@ static void fill_operands(struct site_shape shape, const struct lane_visit *lane
         out->taken = lane->taken;
 }
 
+static void fill_tensor(const struct site_visit *visit, unsigned lane, struct probe_context *out)
+{
+    for (unsigned word = 0; word < TENSOR_WORDS; word++)
+        if (site_has_tensor_word(visit->shape, word))
+            out->tensor[word] = visit->lanes[lane].tensor[word];
+    out->tensor[TENSOR_OFFSETS] &= UINT16_MAX;
+    if (site_has_tensor_word(visit->shape, TENSOR_MAP_LOW))
+        memcpy(out->tensor_map, visit->tensor_map, sizeof out->tensor_map);
+}
+
 void context_fill(const struct probe *probe, const struct warp *warp, unsigned lane,
                   struct probe_context *out)
 {
@@ -93,8 +110,12 @@ void context_fill(const struct probe *probe, const struct warp *warp, unsigned l
     out->site_class = shape.site_class;
     out->access = shape.access;
     out->scope = shape.scope;
+    out->tensor_rank = shape.tensor_rank;
+    out->tensor_mode = shape.tensor_mode;
     out->space = shape.space == SITE_GENERIC ? SITE_NO_SPACE : shape.space;
     out->size = shape.size == SITE_SIZE_VARIES ? 0 : shape.size;
-    if (probe->kind == PROBE_BEFORE_SITE)
-        fill_operands(shape, &warp->visit->lanes[lane], out);
+    if (probe->kind != PROBE_BEFORE_SITE)
+        return;
+    fill_operands(shape, &warp->visit->lanes[lane], out);
+    fill_tensor(warp->visit, lane, out);
 }

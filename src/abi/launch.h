@@ -27,6 +27,7 @@ struct lane_visit {
     uint32_t value[SITE_VALUE_WORDS];
     uint32_t space, size; /* where the shape leaves them open */
     uint32_t taken;
+    uint32_t tensor[TENSOR_WORDS];
 };
 
 /* A warp at a site. */
@@ -34,6 +35,7 @@ struct site_visit {
     uint32_t id;
     struct site_shape shape;
     struct lane_visit lanes[WARP_LANES];
+    uint8_t tensor_map[SITE_TENSOR_MAP_BYTES]; /* what every lane's address of a map leads to */
 };
 
 /* One warp of a launch. Threads fill warps in x, y, z order. */

@@ -44,6 +44,9 @@ struct probe_context {
     uint32_t has_value;
     uint32_t taken;
     uint32_t scope;
+    uint32_t tensor_rank, tensor_mode;
+    uint32_t tensor[TENSOR_WORDS];
+    uint8_t tensor_map[SITE_TENSOR_MAP_BYTES];
 };
 
 struct probe {

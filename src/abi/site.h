@@ -8,7 +8,7 @@
 enum site_class {
     SITE_MEMORY, /* a load, a store, a matrix load or store, or one half of a cp.async */
     SITE_ATOMIC, /* reductions too */
-    SITE_BULK,   /* a bulk or tensor copy; address and size are 0 where unknown */
+    SITE_BULK,   /* a bulk copy, or a tensor copy, whose address and size are 0 */
     SITE_BARRIER,
     SITE_MMA,
     SITE_BRANCH,
@@ -35,6 +35,25 @@ enum site_scope {
     SITE_SCOPES,
 };
 
+enum site_tensor_mode {
+    SITE_NO_TENSOR,
+    SITE_TILED,
+    SITE_IM2COL,
+    SITE_OTHER_MODE, /* its operands are not known */
+    SITE_TENSOR_MODES,
+};
+
+enum { SITE_MAX_RANK = 5, SITE_TENSOR_MAP_BYTES = 64 };
+
+/* A tensor copy's operands, in the order of the context. */
+enum site_tensor_word {
+    TENSOR_MAP_LOW,
+    TENSOR_MAP_HIGH,
+    TENSOR_COORDINATES,
+    TENSOR_OFFSETS = TENSOR_COORDINATES + SITE_MAX_RANK, /* of an im2col load, packed in 16 bits */
+    TENSOR_WORDS,
+};
+
 /* Sets of classes have a bit for each. These are the ones that gpu/mem runs at. */
 enum { SITE_MEMORY_CLASSES = 1 << SITE_MEMORY | 1 << SITE_ATOMIC | 1 << SITE_BULK };
 
@@ -49,12 +68,22 @@ struct site_shape {
     uint8_t size;       /* for each lane: 0, a power of two to SITE_MAX_SIZE, or SITE_SIZE_VARIES */
     uint8_t has_value;  /* the lane holds what is stored, or an atomic's operand (the new one) */
     uint8_t scope;      /* enum site_scope */
+    uint8_t tensor_rank;
+    uint8_t tensor_mode; /* enum site_tensor_mode */
 };
 
 enum {
     SITE_SIZES = 8,
-    SITE_SHAPES = SITE_SCOPES * SITE_CLASSES * SITE_SPACES * SITE_ACCESSES * SITE_SIZES * 2,
+    SITE_PLAIN_SHAPES = SITE_SCOPES * SITE_CLASSES * SITE_SPACES * SITE_ACCESSES * SITE_SIZES * 2,
+    SITE_SHAPES = SITE_PLAIN_SHAPES + SITE_MAX_RANK * SITE_TENSOR_MODES * SITE_ACCESSES,
 };
+
+/* The shape of a tensor copy. */
+struct site_shape site_tensor_shape(enum site_access access, unsigned rank,
+                                    enum site_tensor_mode mode);
+
+/* Whether a site has that operand. */
+bool site_has_tensor_word(struct site_shape shape, enum site_tensor_word word);
 
 /* The scope of a site whose instruction names that one. Machine code names none in shared memory,
  * where an atomic has its block's. */
@@ -70,3 +99,4 @@ const char *site_class_name(enum site_class site_class);
 const char *site_space_name(enum site_space space);
 const char *site_access_name(enum site_access access);
 const char *site_scope_name(enum site_scope scope);
+const char *site_tensor_mode_name(enum site_tensor_mode mode);

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(warpbee-race SHARED ${sources})
 warpbee_agent_library(warpbee-race)
-target_link_libraries(warpbee-race PRIVATE wb_race)
+target_link_libraries(warpbee-race PRIVATE wb_race wb_tensor)
 # Each of these folders is a module that the checker drives.
 foreach(module footprint hostwatch)
   if(EXISTS ${CMAKE_SOURCE_DIR}/src/${module}/CMakeLists.txt)

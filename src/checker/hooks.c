@@ -10,8 +10,10 @@
 #include "checker/launch_rows.h"
 #include "checker/memory_rows.h"
 #include "checker/stream_rows.h"
+#include "checker/tensor_rows.h"
 
-#define ROWS(X) STREAM_ROWS(X) COPY_ROWS(X) MEMORY_ROWS(X) LAUNCH_ROWS(X) GRAPH_ROWS(X)
+#define ROWS(X) \
+    STREAM_ROWS(X) COPY_ROWS(X) MEMORY_ROWS(X) LAUNCH_ROWS(X) GRAPH_ROWS(X) TENSOR_ROWS(X)
 
 #define WORDS                                                                               \
     uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g,     \

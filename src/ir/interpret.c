@@ -96,6 +96,9 @@ static bool access_memory(struct ir_machine *machine, const struct ir_insn *insn
         return false;
     if (insn->space == IR_PARAMETERS)
         return ir_load_parameter(machine->warp->launch, at, old);
+    if (insn->space == IR_TENSOR_MAP)
+        return ir_load_tensor_map(machine->warp->visit, lane, &src[IR_DATA_LOW], at, insn->size,
+                                  old);
 
     uint8_t *memory = (insn->space == IR_LOCAL ? machine->local : machine->image) + at;
     if (insn->op == IR_STORE) {
@@ -186,7 +189,7 @@ static bool reaches_image(const struct ir_machine *machine, unsigned lane, struc
     const struct ir_insn *insn = access->insn = &machine->program->insns[machine->at];
 
     return insn->size && insn->space != IR_LOCAL && insn->space != IR_PARAMETERS &&
-           !read_operand(machine, insn->src[IR_UNLESS], lane) &&
+           insn->space != IR_TENSOR_MAP && !read_operand(machine, insn->src[IR_UNLESS], lane) &&
            locate(machine, insn, lane, &access->at);
 }
 

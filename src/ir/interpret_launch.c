@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/util.h"
+
 static uint32_t site_input(const struct site_visit *visit, enum ir_special which, uint32_t index,
                            unsigned lane)
 {
@@ -18,6 +20,8 @@ static uint32_t site_input(const struct site_visit *visit, enum ir_special which
         return own->size;
     case IR_SITE_VALUE:
         return own->value[index];
+    case IR_SITE_TENSOR:
+        return own->tensor[index];
     default:
         return own->taken;
     }
@@ -80,4 +84,15 @@ bool ir_load_parameter(const struct launch *launch, uint32_t address, uint64_t *
     }
     memcpy(word, bytes, sizeof bytes);
     return inside;
+}
+
+bool ir_load_tensor_map(const struct site_visit *visit, unsigned lane, const uint32_t map[2],
+                        uint32_t offset, unsigned size, uint64_t *bytes)
+{
+    if (!visit || !site_has_tensor_word(visit->shape, TENSOR_MAP_LOW) ||
+        memcmp(map, &visit->lanes[lane].tensor[TENSOR_MAP_LOW], sizeof(uint64_t)) != 0 ||
+        !range_fits(offset, size, sizeof visit->tensor_map))
+        return false;
+    memcpy(bytes, visit->tensor_map + offset, size);
+    return true;
 }

@@ -86,6 +86,8 @@ enum ir_special {
     IR_SITE_SIZE,    /* where the shape's is SITE_SIZE_VARIES */
     IR_SITE_VALUE,   /* offset is a word within the size; the program clears the bits past that */
     IR_SITE_TAKEN,   /* before a branch: 1 in the lanes that take it, else 0 */
+    IR_SITE_TENSOR,  /* offset is an enum site_tensor_word; the program clears what is past 16 bits
+                        of the offsets */
 };
 
 enum ir_space {
@@ -94,6 +96,7 @@ enum ir_space {
     IR_PARAMETERS, /* loads of 4 bytes only */
     IR_HOST,       /* the offsets of map memory that lie in host memory */
     IR_RINGS,      /* offsets use all 32 bits */
+    IR_TENSOR_MAP, /* cached loads of 8 bytes from the site's map, whose address is their data */
     IR_SPACES,
 };
 

@@ -34,6 +34,42 @@ static struct ir_operand value_word(struct lowering *lowering, unsigned word)
     return ir_truncate(&lowering->builder, value, site->shape.size < 4 ? site->shape.size : 4).low;
 }
 
+static bool has_tensor_word(struct lowered_site *site, enum site_tensor_word word)
+{
+    if (!ASK(site, tensor_mode))
+        return false;
+    site->asked.tensor_rank = site->asked.access = UINT8_MAX;
+    return site->probe->kind == PROBE_BEFORE_SITE && site_has_tensor_word(site->shape, word);
+}
+
+static struct ir_operand tensor_word(struct lowering *lowering, enum site_tensor_word word)
+{
+    if (!has_tensor_word(lowering->site, word))
+        return ir_constant(0);
+
+    struct ir_operand value = input(lowering, IR_SITE_TENSOR, word);
+    return word == TENSOR_OFFSETS ? ir_with(&lowering->builder, IR_AND, value, UINT16_MAX) : value;
+}
+
+/* The pair of words that has the index. The copy is about to read them, so this cannot fault unless
+ * the kernel would. */
+static struct ir_wide load_tensor_map(struct lowering *lowering, unsigned index)
+{
+    struct ir_insn load = {IR_LOAD, IR_CACHED, IR_TENSOR_MAP, .size = 8,
+                           .offset = 4 * (index - index % 2 - CONTEXT_WORD(tensor_map))};
+
+    if (!has_tensor_word(lowering->site, TENSOR_MAP_LOW))
+        return ir_widen(ir_constant(0));
+    load.src[IR_DATA_LOW] = tensor_word(lowering, TENSOR_MAP_LOW);
+    load.src[IR_DATA_HIGH] = tensor_word(lowering, TENSOR_MAP_HIGH);
+    return lower_access(lowering, load, ir_constant(0), true);
+}
+
+static bool is_in_tensor_map(unsigned index)
+{
+    return index >= CONTEXT_WORD(tensor_map) && index < CONTEXT_WORDS;
+}
+
 static struct ir_operand text_word(struct lowered_site *site, unsigned index)
 {
     struct site_shape shape = {
@@ -54,6 +90,13 @@ static struct ir_operand site_word(struct lowering *lowering, unsigned index)
         return address_word(lowering, index - CONTEXT_WORD(address));
     if (index < CONTEXT_WORD(site_id))
         return value_word(lowering, index - CONTEXT_WORD(value));
+    if (is_in_tensor_map(index)) {
+        struct ir_wide pair = load_tensor_map(lowering, index);
+
+        return index % 2 ? pair.high : pair.low;
+    }
+    if (index >= CONTEXT_WORD(tensor) && index < CONTEXT_WORD(tensor_map))
+        return tensor_word(lowering, index - CONTEXT_WORD(tensor));
     switch (index) {
     case CONTEXT_WORD(site_id):
         return ir_special(&lowering->builder, IR_SITE_ID, 0);
@@ -69,6 +112,10 @@ static struct ir_operand site_word(struct lowering *lowering, unsigned index)
         return ir_constant(ASK(site, site_class));
     case CONTEXT_WORD(scope):
         return ir_constant(ASK(site, scope));
+    case CONTEXT_WORD(tensor_rank):
+        return ir_constant(ASK(site, tensor_rank));
+    case CONTEXT_WORD(tensor_mode):
+        return ir_constant(ASK(site, tensor_mode));
     case CONTEXT_WORD(has_value):
         return ir_constant(ASK(site, has_value) && site->probe->kind == PROBE_BEFORE_SITE);
     case CONTEXT_WORD(taken):
@@ -100,6 +147,8 @@ static struct ir_wide bytes_at(struct lowering *lowering, unsigned offset, unsig
     struct ir_builder *builder = &lowering->builder;
     struct ir_operand words[3] = {0}, shift = ir_constant(8 * (offset % 4));
 
+    if (size == 8 && offset % 8 == 0 && is_in_tensor_map(offset / 4))
+        return load_tensor_map(lowering, offset / 4);
     for (unsigned i = 0; 4 * i < offset % 4 + size; i++)
         words[i] = word_at(lowering, offset / 4 + i);
 

@@ -45,6 +45,10 @@ static uint32_t find_address(struct generator *generator, const char *guard)
 {
     const struct ir_insn *insn = generator->insn;
 
+    if (insn->space == IR_TENSOR_MAP) {
+        generate_line(generator, "mov.b64 " ADDRESS ", {$c, $d}");
+        return insn->offset;
+    }
     if (insn->space != IR_LOCAL && insn->space != IR_PARAMETERS)
         return global_address(generator, guard);
     generate_line(generator, "add.u32 " SPARE ", $a, $u", insn->offset);
@@ -64,6 +68,8 @@ static const char *load_or_store_space(const struct generator *generator)
         return ".local";
     if (insn->space == IR_PARAMETERS)
         return ".param";
+    if (insn->space == IR_TENSOR_MAP) /* its address is generic */
+        return ".ca";
     if (insn->op == IR_LOAD && insn->detail == IR_CACHED)
         return ".global.ca";
     if (generator->arch < VOLTA)

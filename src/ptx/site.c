@@ -205,7 +205,7 @@ static unsigned read_bulk(const struct reading *reading)
     if (loads)
         site->shape.access = SITE_READ;
     if (ptx_has(instruction, ".tensor")) {
-        site->shape.space = SITE_GLOBAL;
+        ptx_read_tensor_site(reading->walk, site);
         return 1;
     }
     take_address(reading, site, loads, named_space(instruction, loads));

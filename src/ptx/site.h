@@ -26,7 +26,11 @@ struct ptx_site {
     bool skips_empty;                /* nor do those whose size is 0 */
     unsigned lanes;                  /* if not 0, only so many of the first make it */
     struct ptx_tile tile;
+    const struct ptx_operand *tensor_map, *coordinates, *tensor_offsets;
 };
+
+/* Gives a tensor copy's site its operands and the rest of its shape, whose access is set. */
+void ptx_read_tensor_site(const struct ptx_walk *walk, struct ptx_site *site);
 
 /* The sites of the walk's instruction. Returns how many. */
 unsigned ptx_find_sites(const struct ptx_walk *walk, struct ptx_site sites[PTX_MAX_SITES]);

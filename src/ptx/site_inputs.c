@@ -188,6 +188,40 @@ static void write_value(const struct ptx_walk *walk, const struct ptx_site *site
     }
 }
 
+/* Packs them as machine code has them. */
+static void write_tensor_offsets(const struct ptx_walk *walk, const struct ptx_site *site,
+                                 struct ptx_text *out)
+{
+    unsigned count = site->shape.tensor_rank - 2, bits = 16 / count;
+
+    for (unsigned i = 0; i < count; i++) {
+        write_integer(walk, ptx_part(&walk->instruction, site->tensor_offsets, i), "%wb_part", 32,
+                      out);
+        ptx_printf(out, "\tbfi.b32 " INPUT ", %%wb_part, " INPUT ", %u, %u;\n", IR_SITE_TENSOR,
+                   TENSOR_OFFSETS, IR_SITE_TENSOR, TENSOR_OFFSETS, i * bits, bits);
+    }
+}
+
+static void write_tensor(const struct ptx_walk *walk, const struct ptx_site *site,
+                         struct ptx_text *out)
+{
+    ptx_printf(out, "\t.reg .b64 %%wb_tensor_map;\n\t.reg .b32 %%wb_part;\n");
+    for (unsigned word = 0; word < TENSOR_WORDS; word++)
+        ptx_printf(out, "\t.reg .b32 " INPUT ";\n\tmov.b32 " INPUT ", 0;\n", IR_SITE_TENSOR, word,
+                   IR_SITE_TENSOR, word);
+    write_integer(walk, site->tensor_map, "%wb_tensor_map", 64, out);
+    ptx_printf(out, "\tmov.b64 {" INPUT ", " INPUT "}, %%wb_tensor_map;\n", IR_SITE_TENSOR,
+               TENSOR_MAP_LOW, IR_SITE_TENSOR, TENSOR_MAP_HIGH);
+    for (unsigned i = 0; i < site->shape.tensor_rank; i++) {
+        write_integer(walk, ptx_part(&walk->instruction, site->coordinates, i), "%wb_part", 32,
+                      out);
+        ptx_printf(out, "\tmov.b32 " INPUT ", %%wb_part;\n", IR_SITE_TENSOR,
+                   TENSOR_COORDINATES + i);
+    }
+    if (site_has_tensor_word(site->shape, TENSOR_OFFSETS))
+        write_tensor_offsets(walk, site, out);
+}
+
 static void write_taken(const struct ptx_instruction *instruction, struct ptx_text *out)
 {
     ptx_printf(out, "\t.reg .b32 " INPUT ";\n", IR_SITE_TAKEN, 0);
@@ -211,6 +245,8 @@ void ptx_write_site_inputs(const struct ptx_walk *walk, const struct ptx_site *s
     }
     if (wanted & 1u << IR_SITE_VALUE && site->value)
         write_value(walk, site, out);
+    if (wanted & 1u << IR_SITE_TENSOR && site_has_tensor_word(site->shape, TENSOR_MAP_LOW))
+        write_tensor(walk, site, out);
     if (wanted & 1u << IR_SITE_TAKEN)
         write_taken(&walk->instruction, out);
 }

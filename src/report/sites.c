@@ -181,6 +181,10 @@ static void print_description(FILE *out, const struct traced_site *site)
     print_member(out, "access", site_access_name(shape.access));
     print_member(out, "scope", site_scope_name(shape.scope));
     print_number(out, "size", shape.size == SITE_SIZE_VARIES ? 0 : shape.size);
+    if (shape.tensor_mode) {
+        print_member(out, "tensor_mode", site_tensor_mode_name(shape.tensor_mode));
+        print_number(out, "tensor_rank", shape.tensor_rank);
+    }
     print_member(out, "file", innermost.file);
     print_number(out, "line", innermost.line);
     print_member(out, "outer_file", outermost.file);

@@ -55,6 +55,7 @@ struct sass_found_site {
      * less (address & size_mask), and those bits are not part of the address. */
     uint8_t size_uniform, size_shift;
     uint32_t size_mask;
+    uint8_t tensor[TENSOR_WORDS]; /* the uniform registers of those that the shape has */
     /* Once the instruction's own wait mask has been waited for; and once it has been issued, on
      * the path to the next instruction. Its sources are live before, and R1 always is. */
     struct sass_moment before, after;

@@ -3,7 +3,8 @@
 #include "sass/flow_graph.h"
 #include "sass/read_access.h"
 
-enum { ALL_LANES = 32, BIT_FILLS_ZEROES = 82, BULK_SIZE_MASK = 0xffff, BULK_SIZE_SHIFT = 4 };
+enum { ALL_LANES = 32, BULK_SIZE_MASK = 0xffff, BULK_SIZE_SHIFT = 4 };
+enum { BIT_FILLS_ZEROES = 82, BIT_IM2COL = 82 };
 
 static const struct sass_address no_address = {.base = SASS_RZ, .uniform = SASS_URZ};
 
@@ -107,24 +108,47 @@ static void describe_access(struct sass_word word, struct found *found)
         site->also.code = sass_get(word, SASS_FIELD(64, 4)) ^ SASS_ALWAYS;
 }
 
-/* The site is the copy's global side, or its destination if it has none. A tensor copy's address
- * and size are in its tensor map. */
+/* One operand is the map's address. The other is a run of registers: the address in shared memory,
+ * for a load its barrier, and then the coordinates. */
+static void describe_tensor(struct sass_word word, enum site_access access,
+                            struct sass_found_site *site)
+{
+    unsigned rank = sass_get(word, SASS_FIELD(79, 3)) + 1;
+    unsigned map = sass_get(word, SASS_FIELD(FIELD_A, 6));
+    unsigned first = sass_get(word, SASS_FIELD(FIELD_B, 6)) + (access == SITE_READ ? 2 : 1);
+    enum site_tensor_mode mode = sass_bit(word, BIT_IM2COL) ? SITE_IM2COL : SITE_TILED;
+
+    if (map + 2 > SASS_URZ || first + rank > SASS_URZ)
+        mode = SITE_OTHER_MODE;
+    site->shape = site_tensor_shape(access, rank, mode);
+    if (site_shape_number(site->shape) == SITE_SHAPES)
+        site->uncovered = "its form is unknown";
+    site->tensor[TENSOR_MAP_LOW] = map;
+    site->tensor[TENSOR_MAP_HIGH] = map + 1;
+    for (unsigned i = 0; i < SITE_MAX_RANK; i++)
+        site->tensor[TENSOR_COORDINATES + i] = first + i;
+    site->tensor[TENSOR_OFFSETS] = sass_get(word, SASS_FIELD(FIELD_C, 6));
+}
+
+/* The site is the copy's global side, or its destination if it has none. */
 static void describe_bulk(struct sass_word word, struct sass_found_site *site)
 {
     unsigned operation = sass_get(word, SASS_OPERATION);
     bool to_shared = sass_bit(word, 73), from_shared = sass_bit(word, 74);
     bool is_tensor = operation != OP_UBLKCP && operation != OP_UBLKRED;
+    enum site_access access =
+        (is_tensor ? operation == OP_UTMASTG : from_shared) ? SITE_WRITE : SITE_READ;
 
-    site->shape.space = !is_tensor && to_shared && from_shared ? SITE_SHARED : SITE_GLOBAL;
     if (operation == OP_UBLKRED || operation == OP_UTMAREDG)
-        site->shape.access = SITE_UPDATE;
-    else
-        site->shape.access =
-            (is_tensor ? operation == OP_UTMASTG : from_shared) ? SITE_WRITE : SITE_READ;
-    if (site->shape.access == SITE_UPDATE)
-        site->shape.scope = site_scope_in(site->shape, SITE_DEVICE_SCOPE);
-    if (is_tensor)
+        access = SITE_UPDATE;
+    if (is_tensor) {
+        describe_tensor(word, access, site);
         return;
+    }
+    site->shape.space = to_shared && from_shared ? SITE_SHARED : SITE_GLOBAL;
+    site->shape.access = access;
+    if (access == SITE_UPDATE)
+        site->shape.scope = site_scope_in(site->shape, SITE_DEVICE_SCOPE);
     site->shape.size = SITE_SIZE_VARIES;
     site->address.uniform = sass_get(word, SASS_FIELD(from_shared ? FIELD_B : FIELD_A, 6));
     site->address.wide = site->shape.space == SITE_GLOBAL;

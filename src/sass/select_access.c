@@ -148,6 +148,9 @@ static void set_address(struct selection *selection, const struct ir_insn *from,
 
     if (from->space == IR_PARAMETERS) {
         access->src[0] = add_constant(selection, source(selection, index), offset);
+    } else if (from->space == IR_TENSOR_MAP) {
+        access->src[0] = data(selection, &from->src[IR_DATA_LOW], sizeof(uint64_t));
+        access->offset = (int32_t)offset;
     } else if (from->space == IR_LOCAL) {
         offset -= selection->code->local_bytes;
         access->offset = (int32_t)near_part(offset);

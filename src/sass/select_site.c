@@ -146,6 +146,12 @@ static void read_address(struct selection *selection, struct access *access, uns
     emit(selection, (struct sass_insn){SASS_IADD3, access->is_local, to, .src = {window, to}});
 }
 
+static void read_uniform(struct selection *selection, struct sass_operand to, enum sass_cell cell)
+{
+    emit(selection, (struct sass_insn){SASS_MOV, .dst = to, .src[1].kind = OPERAND_UNIFORM,
+                                       .site_number = cell});
+}
+
 static void read_size(struct selection *selection, struct access *access, struct sass_operand to)
 {
     const struct sass_site_form *form = access->form;
@@ -158,8 +164,7 @@ static void read_size(struct selection *selection, struct access *access, struct
                                            .src = {unread, sass_immediate(form->size_mask + 1)}});
         return;
     }
-    emit(selection, (struct sass_insn){SASS_MOV, .dst = to, .src[1].kind = OPERAND_UNIFORM,
-                                       .site_number = CELL_SIZE_UNIFORM});
+    read_uniform(selection, to, CELL_SIZE_UNIFORM);
     mask(selection, to, to, form->size_mask);
     emit(selection, (struct sass_insn){SASS_SHF, .dst = to, .mode = SHIFT_U32,
                                        .src = {to, sass_immediate(form->size_shift)}});
@@ -191,6 +196,9 @@ static void read_input(struct selection *selection, struct access *access,
         break;
     case IR_SITE_VALUE:
         move(selection, to, sass_register(SITE_VALUE_REGISTERS + input->offset % SITE_VALUE_WORDS));
+        break;
+    case IR_SITE_TENSOR:
+        read_uniform(selection, to, CELL_TENSOR + input->offset % TENSOR_WORDS);
         break;
     default:
         emit(selection, (struct sass_insn){SASS_SEL, .dst = to, .src = {ZERO, sass_immediate(1)},

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "abi/site.h"
+
 enum sass_lanes {
     LANES_OF_GUARD,
     LANES_OF_TWO_PREDICATES,
@@ -48,5 +50,6 @@ enum sass_cell {
     CELL_UNIFORM_LOW,
     CELL_UNIFORM_HIGH,
     CELL_SIZE_UNIFORM,
-    SASS_CELLS,
+    CELL_TENSOR,
+    SASS_CELLS = CELL_TENSOR + TENSOR_WORDS,
 };

@@ -149,6 +149,8 @@ static void find_operands(const struct sass_found_site *site, struct request *re
     cells[CELL_UNIFORM_LOW] = address->uniform;
     cells[CELL_UNIFORM_HIGH] = min_u64(address->uniform + 1, SASS_URZ);
     cells[CELL_SIZE_UNIFORM] = site->size_uniform;
+    for (unsigned i = 0; i < TENSOR_WORDS; i++)
+        cells[CELL_TENSOR + i] = site->tensor[i];
 }
 
 static unsigned predicates_written(struct sass_word word)

@@ -103,6 +103,8 @@ void ptx_place_entry(const struct ptx_places *places)
     if (places->site_probes)
         ptx_printf(out, "\t.reg .pred %%wb_held_on<%u>;\n\t.reg .b32 %%wb_held<%zu>;\n", most_held,
                    most_held * ARRAY_COUNT(held_inputs));
+    if (places->site_probes && needs.inputs & 1u << IR_SITE_TENSOR)
+        ptx_printf(out, "\t.reg .b32 %%wb_held_tensor<%u>;\n", most_held * TENSOR_WORDS);
     if (needs.local_bytes)
         ptx_printf(out, "\t.local .align 16 .b8 " PTX_LOCAL "[%u];\n", needs.local_bytes);
     for (; needs.arguments; needs.arguments &= needs.arguments - 1) {
@@ -167,6 +169,15 @@ static void open_site(const struct ptx_places *places, const struct ptx_site *si
     ptx_write_site_inputs(&places->rewrite->walk, site, place->inputs, places->out);
 }
 
+static void hold_input(struct ptx_places *places, struct held_input input, const char *registers,
+                       size_t index)
+{
+    ptx_printf(places->out, "\tmov.b32 %s%zu, " INPUT ";\n", registers, index, input.special,
+               input.word);
+    ptx_printf(&places->held, "\t.reg .b32 " INPUT ";\n\tmov.b32 " INPUT ", %s%zu;\n",
+               input.special, input.word, input.special, input.word, registers, index);
+}
+
 /* Takes the lanes and inputs now, since instructions may overwrite them, even the site's own. */
 static void hold(struct ptx_places *places, const struct ptx_site *site, const struct place *place)
 {
@@ -178,15 +189,12 @@ static void hold(struct ptx_places *places, const struct ptx_site *site, const s
     ptx_printf(now, "\tmov.pred %%wb_held_on%u, " ENABLED ";\n", number);
     ptx_printf(later, "\tmov.pred " ENABLED ", %%wb_held_on%u;\n", number);
     for (size_t i = 0; i < ARRAY_COUNT(held_inputs); i++) {
-        struct held_input input = held_inputs[i];
-        size_t held = number * ARRAY_COUNT(held_inputs) + i;
-
-        if (!(place->inputs >> input.special & 1))
-            continue;
-        ptx_printf(now, "\tmov.b32 %%wb_held%zu, " INPUT ";\n", held, input.special, input.word);
-        ptx_printf(later, "\t.reg .b32 " INPUT ";\n\tmov.b32 " INPUT ", %%wb_held%zu;\n",
-                   input.special, input.word, input.special, input.word, held);
+        if (place->inputs >> held_inputs[i].special & 1)
+            hold_input(places, held_inputs[i], "%wb_held", number * ARRAY_COUNT(held_inputs) + i);
     }
+    for (size_t i = 0; place->inputs & 1u << IR_SITE_TENSOR && i < TENSOR_WORDS; i++)
+        hold_input(places, (struct held_input){IR_SITE_TENSOR, i}, "%wb_held_tensor",
+                   (size_t)number * TENSOR_WORDS + i);
     ptx_printf(now, "}\n\t");
     close_place(place, later);
 }

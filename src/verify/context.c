@@ -34,9 +34,10 @@ int context_require_known(const struct probe *probe, const struct access *access
     const struct bounds *offset = &access->pointer.number.wide;
     bool in_operands = offset->umin >= offsetof(struct probe_context, address) &&
                        offset->umax + access->size <= offsetof(struct probe_context, site_id);
+    bool in_tensor = offset->umin >= offsetof(struct probe_context, tensor);
 
     if (probe->kind != PROBE_AFTER_SITE ||
-        (!in_operands && offset->umin != offsetof(struct probe_context, taken)))
+        (!in_operands && !in_tensor && offset->umin != offsetof(struct probe_context, taken)))
         return 0;
     return refuse(fault, "memory", "read it in a probe that runs before the instruction",
                   "%s reads an operand of the instruction, which is gone once that has run", what);

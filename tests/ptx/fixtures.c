@@ -79,6 +79,17 @@ static void read_site(struct ir_program *program, struct site_shape shape)
         special(program, IR_SITE_VALUE, word);
     if (shape.site_class == SITE_BRANCH)
         special(program, IR_SITE_TAKEN, 0);
+
+    struct ir_operand map = ir_value(program->value_count);
+
+    for (uint32_t word = 0; word < TENSOR_WORDS; word++)
+        if (site_has_tensor_word(shape, word))
+            special(program, IR_SITE_TENSOR, word);
+    if (!site_has_tensor_word(shape, TENSOR_MAP_LOW))
+        return;
+    add(program, (struct ir_insn){IR_LOAD, IR_CACHED, IR_TENSOR_MAP, 8, 56, .src[IR_DATA_LOW] = map,
+                                  ir_value(map.bits + 1)});
+    program->insns[program->insn_count - 1].dst[1] = program->value_count++;
 }
 
 /* Adds to a program that may hold inputs already, and stores every value. */

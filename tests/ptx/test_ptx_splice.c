@@ -56,6 +56,8 @@ static void describe(struct site_shape shape, struct ptx_text *out)
     ptx_printf(out, "%s", shape.has_value ? " value" : "");
     if (shape.scope)
         ptx_printf(out, " %s", site_scope_name(shape.scope));
+    if (shape.tensor_mode)
+        ptx_printf(out, " %s %ud", site_tensor_mode_name(shape.tensor_mode), shape.tensor_rank);
 }
 
 static void check_marked_sites(const char *name)

@@ -113,12 +113,28 @@ static const char *wrong_in_access(const struct sass_found_site *site, const cha
     return NULL;
 }
 
+/* A load's coordinates follow two other registers, and a store's follow one. */
+static const char *wrong_in_tensor(const struct sass_found_site *site, const char *text)
+{
+    const uint8_t *registers = site->tensor;
+    bool loads = strstr(text, "UTMALDG"), is_im2col = strstr(text, ".IM2COL");
+    char name[32];
+
+    snprintf(name, sizeof name, ".%uD", site->shape.tensor_rank);
+    if (!strstr(text, name) || site->shape.tensor_mode != (is_im2col ? SITE_IM2COL : SITE_TILED))
+        return "rank or mode";
+    snprintf(name, sizeof name, loads && is_im2col ? "[UR%u], [UR%u], UR%u" : "[UR%u], [UR%u]",
+             registers[TENSOR_COORDINATES] - 1 - loads, registers[TENSOR_MAP_LOW],
+             registers[TENSOR_OFFSETS]);
+    return strstr(text, name) ? NULL : "tensor operands";
+}
+
 static const char *wrong_in_bulk(const struct sass_found_site *site, const char *text)
 {
     char name[16];
 
     if (site->shape.size != SITE_SIZE_VARIES)
-        return strstr(text, "UTMA") ? NULL : "size";
+        return strstr(text, "UTMA") ? wrong_in_tensor(site, text) : "size";
     if (parse_address(find_address(text, strstr(text, ".S.G") != NULL)).uniform !=
         site->address.uniform)
         return "address";

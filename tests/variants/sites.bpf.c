@@ -87,7 +87,7 @@ static __always_inline int copy_context(struct wbee_site_context *ctx)
     bpf_map_update_elem(&streams, &(__u32){0}, &ctx->stream, BPF_ANY);
     asm volatile("%0 = *(u64 *)(%1 + 43)" : "=r"(unaligned) : "r"(ctx));
     sight->extras[0] = unaligned;
-    sight->extras[1] = bytes[bpf_get_lane_id() + 40];
+    sight->extras[1] = bytes[bpf_get_lane_id() + 40] | bytes[bpf_get_lane_id() + 110] << 8;
     sight->extras[2] = bpf_get_launch_id() ^ bpf_get_stream();
 #pragma clang loop unroll(disable)
     for (__u64 i = 0; i < sizeof *ctx / 8; i++)

@@ -61,7 +61,11 @@ static struct site_visit random_visit(struct site_shape shape, uint64_t *seed)
         lane->space = SITE_GLOBAL + random_below(seed, 3);
         lane->size = one_size ? UINT32_MAX : 1 + random_below(seed, 16);
         lane->taken = random_below(seed, 2);
+        for (unsigned i = 0; i < TENSOR_WORDS; i++)
+            lane->tensor[i] = random_next(seed);
     }
+    for (unsigned i = 0; i < sizeof visit.tensor_map; i++)
+        visit.tensor_map[i] = random_next(seed);
     return visit;
 }
 
@@ -76,7 +80,7 @@ static void assert_inputs_lead(const struct ir_program *program, enum probe_kind
             continue;
         assert_int_equal(__builtin_popcountll(seen), at);
         assert_true(kind == PROBE_BEFORE_SITE || insn->detail == IR_SITE_ID);
-        seen |= UINT64_C(1) << ((insn->detail - IR_SITE_ID) * SITE_VALUE_WORDS + insn->offset);
+        seen |= UINT64_C(1) << ((insn->detail - IR_SITE_ID) * TENSOR_WORDS + insn->offset);
         assert_int_equal(__builtin_popcountll(seen), at + 1);
     }
 }
@@ -132,8 +136,10 @@ static void variants_do_what_the_bytecode_does(void **state)
 
 static struct probe_context seen_by(const char *probe, struct site_shape shape)
 {
-    struct site_visit visit = {9, shape,
-                               .lanes[3] = {0x500000040, {0x11223344, 5, 6, 7}, 3, 11, 1}};
+    struct site_visit visit = {
+        9, shape,
+        .lanes[3] = {0x500000040, {0x11223344, 5, 6, 7}, 3, 11, 1, {64, 7, 1, 2, 3, 4, 5, 0x30201}},
+        .tensor_map = {1, [63] = 2}};
     uint8_t *image = new_image();
 
     run_compiled(variant(probe, shape), (struct warp){&launch, .lanes = 8, .visit = &visit}, image);
@@ -170,6 +176,24 @@ static void the_context_holds_what_the_site_has(void **state)
           .scope = SITE_SYSTEM_SCOPE}},
         {{SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = SITE_SIZE_VARIES},
          {.address = 0x500000040, {0}, 9, 11, SITE_GLOBAL, SITE_READ, .site_class = SITE_MEMORY}},
+        {{SITE_BULK, SITE_GLOBAL, SITE_READ, .tensor_rank = 4, SITE_IM2COL},
+         {.site_id = 9,
+          .space = SITE_GLOBAL,
+          SITE_READ,
+          SITE_BULK,
+          .address = 0x500000040,
+          .tensor_rank = 4,
+          SITE_IM2COL,
+          {64, 7, 1, 2, 3, 4, 0, 0x201},
+          {1, [63] = 2}}},
+        {{SITE_BULK, SITE_GLOBAL, SITE_WRITE, .tensor_rank = 2, SITE_OTHER_MODE},
+         {.site_id = 9,
+          .space = SITE_GLOBAL,
+          SITE_WRITE,
+          SITE_BULK,
+          .address = 0x500000040,
+          .tensor_rank = 2,
+          SITE_OTHER_MODE}},
         {{.site_class = SITE_BRANCH}, {.site_id = 9, .site_class = SITE_BRANCH, .taken = 1}},
     };
 

@@ -1,0 +1,1 @@
+warpbee_module(tensor wb_race wb_abi)
