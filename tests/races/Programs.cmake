@@ -23,3 +23,19 @@ function(race_program name)
   target_compile_options(${name} PRIVATE -g)
   target_link_libraries(${name} PRIVATE wb_base standin)
 endfunction()
+
+# Builds a case as GPU_DIR/race-NAME, with the target race-NAME. The rest are nvcc's flags. The
+# runtime is the real one beside it, unless LD_LIBRARY_PATH has the stand-in's.
+function(race_case name source)
+  set(flags -arch=sm_90 -O2 -g -lineinfo -Xcompiler -gz -I${CMAKE_SOURCE_DIR}/tests/races/cases ${ARGN})
+  if(NOT "-cudart" IN_LIST flags)
+    list(APPEND flags -cudart shared -Xlinker --enable-new-dtags,-rpath,$ORIGIN)
+  endif()
+  if(WARPBEE_SANITIZE)
+    list(APPEND flags -Xcompiler -fsanitize=address)
+  endif()
+  warpbee_gpu_file(${GPU_DIR}/race-${name} INPUTS ${source} FLAGS ${flags})
+  add_custom_command(OUTPUT ${GPU_DIR}/race-${name} APPEND
+                     DEPENDS ${CMAKE_SOURCE_DIR}/tests/races/cases/case.h)
+  add_custom_target(race-${name} ALL DEPENDS ${GPU_DIR}/race-${name})
+endfunction()

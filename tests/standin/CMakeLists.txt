@@ -19,3 +19,11 @@ endfunction()
 standin_library(standin ${STANDIN_DIR})
 standin_library(standin_old ${STANDIN_DIR}/old
                 LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/old.map)
+
+# Takes the place of the shared CUDA runtime, which needs the real driver's private tables.
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+add_library(standin_runtime SHARED ${runtime_sources})
+set_target_properties(standin_runtime PROPERTIES OUTPUT_NAME cudart SOVERSION 13
+                      LIBRARY_OUTPUT_DIRECTORY ${STANDIN_DIR})
+target_include_directories(standin_runtime SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_options(standin_runtime PRIVATE LINKER:-Bsymbolic,--default-symver)

@@ -1,24 +1,7 @@
-/* The entries in which a NULL stream is the calling thread's own. Every argument is an integer or a
- * pointer, so this file passes them on as words, without cuda.h's types. */
-#include <stdbool.h>
-#include <stdint.h>
-
-#define EXPORTED __attribute__((visibility("default")))
-#define WORDS                                                                           \
-    uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, \
-        uint64_t h, uint64_t i, uint64_t j, uint64_t k
+/* The driver's entries for per-thread default streams. */
+#include "standin/twins.h"
 
 __thread bool call_is_per_thread;
-
-#define TWIN(name, suffix)                                       \
-    EXPORTED unsigned name(WORDS), name##suffix(WORDS);          \
-    unsigned name##suffix(WORDS)                                 \
-    {                                                            \
-        call_is_per_thread = true;                               \
-        unsigned result = name(a, b, c, d, e, f, g, h, i, j, k); \
-        call_is_per_thread = false;                              \
-        return result;                                           \
-    }
 
 TWIN(cuMemcpy, _ptds)
 TWIN(cuMemcpyPeer, _ptds)
