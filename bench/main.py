@@ -16,12 +16,15 @@ from bench import (
     hazards,
     latency,
     lookup_cost,
+    race_cost,
+    race_verdicts,
     site_cost,
     site_probes,
     step_cost,
     sweep,
     vector_cost,
 )
+from bench.programs.race_programs import RACE_PROGRAMS
 from bench.programs.workloads import WORKLOADS
 from bench.record import Record
 from harness import ROOT, SKIPPED, add_build_option, hopper_name
@@ -39,6 +42,7 @@ TIMED: dict[str, Part] = {
     "hazards": hazards.measure,
     "step": step_cost.measure,
     "step+sites": site_cost.measure,
+    "race_step": race_cost.measure,
 }
 
 
@@ -58,9 +62,14 @@ def untimed_site_parts(options: argparse.Namespace) -> dict[str, Part]:
     }
 
 
+def untimed_race_parts() -> dict[str, Part]:
+    return {f"race_{name}": partial(race_verdicts.measure, name=name) for name in RACE_PROGRAMS}
+
+
 def parse_options() -> argparse.Namespace:
     both_ways = ["workloads", *WORKLOADS, "sweep"]
     names = [*both_ways, *(f"{name}+sites" for name in both_ways), "conformance", "random", *TIMED]
+    names += ["races", *untimed_race_parts()]
     shared = ROOT.parent / "shared"
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     add = parser.add_argument
@@ -78,6 +87,8 @@ def parse_options() -> argparse.Namespace:
     for suffix in ("", "+sites"):
         if f"workloads{suffix}" in options.parts:
             options.parts.update(name + suffix for name in WORKLOADS)
+    if "races" in options.parts:
+        options.parts.update(untimed_race_parts())
     return options
 
 
@@ -90,7 +101,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="warpbee-bench-") as scratch:
         out = options.out or options.build.folder / "results"
         record = Record(options.build, out, Path(scratch), options.timeout, gpu)
-        for untimed in (untimed_parts(options), untimed_site_parts(options)):
+        for untimed in (untimed_parts(options), untimed_site_parts(options), untimed_race_parts()):
             with ThreadPoolExecutor(len(untimed)) as pool:
                 for name, part in untimed.items():
                     if name in options.parts:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import harness
 from harness import Build, Command, Outcome, Report
+from race_report import RaceReport
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -52,6 +53,11 @@ class Record:
 
     def report(self, path: Path) -> Report:
         report = Report(path)
+        self._append("reports.jsonl", json.dumps({path.stem: report.data}))
+        return report
+
+    def race_report(self, path: Path, outcome: Outcome) -> RaceReport:
+        report = RaceReport(path, outcome)
         self._append("reports.jsonl", json.dumps({path.stem: report.data}))
         return report
 

@@ -15,6 +15,9 @@ from typing import Any
 
 from bench.record import Record
 from harness import CheckError, Command, Outcome, Report, kill_group
+from race_report import RaceReport
+
+RACE_CHECKER = "(race)"  # in a probe's place, for `warpbee race`
 
 
 class Worker:
@@ -23,7 +26,11 @@ class Worker:
         self._record = record
         self._report = record.scratch / f"{name}.json"
         self._stderr = record.scratch / f"{name}.log"
-        self._command = record.build.traced([probe], self._report, command) if probe else command
+        if probe == RACE_CHECKER:
+            command = record.build.race_checked([], self._report, command)
+        elif probe:
+            command = record.build.traced([probe], self._report, command)
+        self._command = command
         self.started = time.monotonic()
         with self._stderr.open("w") as stderr:
             self.process = subprocess.Popen(
@@ -58,6 +65,10 @@ class Worker:
         self.end_input()
         self._wait().require_success()
         return self._record.report(self._report) if self.probe else None
+
+    def finish_race_checked(self) -> RaceReport:
+        self.end_input()
+        return self._record.race_report(self._report, self._wait())
 
     def close(self) -> None:
         self._watchdog.cancel()
@@ -100,5 +111,9 @@ def turns(workers: list[Worker], rounds: int, seconds: float) -> Iterator[Worker
 
 def peak_resident_bytes(pid: int) -> int:
     """The high-water mark, or the current size on a kernel that keeps none."""
+    return resident_bytes(pid, "HWM|RSS")
+
+
+def resident_bytes(pid: int, fields: str = "RSS") -> int:
     status = Path(f"/proc/{pid}/status").read_text()
-    return 1024 * max(map(int, re.findall(r"^Vm(?:HWM|RSS):\s*(\d+)", status, re.MULTILINE)))
+    return 1024 * max(map(int, re.findall(rf"^Vm(?:{fields}):\s*(\d+)", status, re.MULTILINE)))

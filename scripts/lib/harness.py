@@ -47,6 +47,9 @@ class Build:
         resolved = [self.gpu_file(o) if o.endswith(".bpf.o") else o for o in options]
         return [self.tool("warpbee"), "run", *resolved, "--json", report, "--", *command]
 
+    def race_checked(self, options: Sequence[str], report: Path, command: Command) -> Command:
+        return [self.tool("warpbee"), "race", *options, "--json", report, "--", *command]
+
 
 def add_build_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(

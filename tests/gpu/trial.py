@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import SKIPPED, Build, Command, Outcome, Report, require, run
+from race_report import RaceReport
 
 
 class SkipError(Exception):
@@ -17,7 +18,7 @@ class SkipError(Exception):
 class Case:
     name: str
     command: str  # words apart; the first, and any with a dot, are files in the build's gpu folder
-    options: str  # of `warpbee run`
+    options: str  # of `warpbee run`, or of `warpbee race`
     check: Callable[["Trial"], None]
     environment: tuple[tuple[str, str], ...] = ()
     alone: bool = False  # it needs the whole GPU
@@ -75,6 +76,14 @@ class Trial:
         traced.require_success()
         require_same_results(plain.stdout, traced.stdout)
         return traced
+
+    def race_checked(self, command: Command) -> tuple[Outcome, RaceReport]:
+        """Runs a command under `warpbee race`. Only the last such run stays in the transcript."""
+        self._report.unlink(missing_ok=True)
+        options = self.case.options.split()
+        outcome = self._run(self._build.race_checked(options, self._report, command))
+        self._outcomes[1:] = [outcome]
+        return outcome, RaceReport(self._report, outcome)
 
     def report(self) -> Report:
         return Report(self._report)
