@@ -13,6 +13,10 @@ uint64_t shared_pid_namespace(void)
 
 static uint32_t list_capacity(enum shared_list list)
 {
+    _Static_assert((int)RACE_MAX_PUBLISHED == SHARED_LIST_ITEMS, "each finding has a count");
+
+    if (list == SHARED_RACE_UNCHECKED)
+        return RACE_MAX_UNCHECKED;
     return list == SHARED_NOTES ? SHARED_MAX_NOTES : SHARED_LIST_ITEMS;
 }
 

@@ -13,10 +13,11 @@
 #include <stdint.h>
 
 #include "abi/clock.h"
+#include "abi/race_shared.h"
 #include "base/util.h"
 
 /* "warpbee" and the protocol's version. */
-#define SHARED_MAGIC UINT64_C(0x0365656270726177)
+#define SHARED_MAGIC UINT64_C(0x0465656270726177)
 
 /* The memfd's name is this and a random token, so a reused process id cannot mislead an agent. */
 #define SHARED_NAME_PREFIX "warpbee-"
@@ -41,6 +42,11 @@ enum shared_list {
     SHARED_FUNCTIONS, /* struct shared_function, of abi/shared_sites.h like the next two */
     SHARED_SITES,     /* struct shared_site_run */
     SHARED_COVERAGE,  /* struct shared_coverage */
+
+    SHARED_RACE_FILES,     /* struct shared_race_file */
+    SHARED_RACE_STACKS,    /* a row of struct shared_race_frame */
+    SHARED_RACE_FINDINGS,  /* struct shared_race_finding */
+    SHARED_RACE_UNCHECKED, /* a line with its NUL */
     SHARED_LISTS,
 };
 
@@ -103,6 +109,7 @@ struct shared_memory {
     struct clock_quality clocks[CLOCK_MAX_GPUS];
     struct shared_doorbell doorbells[SHARED_DOORBELLS];
     struct shared_slot slots[SHARED_SLOTS];
+    struct shared_race race;
 
     _Atomic uint64_t heap_used;
     _Atomic uint32_t overflowed[SHARED_LISTS];

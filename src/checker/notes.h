@@ -4,18 +4,8 @@
 
 #include <sys/types.h>
 
+#include "abi/race_action.h"
 #include "race/streams.h"
-
-enum action {
-    ACTION_UNKNOWN,
-    ACTION_HOST,
-    ACTION_HOST_FUNCTION,
-    ACTION_KERNEL,
-    ACTION_COPY,
-    ACTION_MEMSET, /* and a stream's write of a value */
-    ACTION_ALLOCATE,
-    ACTION_FREE,
-};
 
 struct note {
     enum action action;

@@ -115,3 +115,8 @@ const struct place *place_get(uint32_t place)
 {
     return &places[place < MAX_PLACES ? place : PLACE_UNKNOWN];
 }
+
+uint32_t places_count(void)
+{
+    return last_place + 1;
+}

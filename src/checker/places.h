@@ -23,3 +23,6 @@ uint32_t place_of_fault(uint64_t instruction, uint64_t stack_pointer);
 
 /* PLACE_UNKNOWN has no frames. */
 const struct place *place_get(uint32_t place);
+
+/* Places are numbered in the order in which they are made, and all are below this. */
+uint32_t places_count(void);

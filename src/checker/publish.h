@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "abi/race_options.h"
+#include "abi/race_shared.h"
 
 /* Reads the options. False if the process is not under `warpbee race`. */
 bool publish_start(struct race_options *options);
@@ -16,7 +16,6 @@ void publish_unchecked(uint64_t count, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* What the report says was checked. Needs no lock. */
-enum tally { TALLY_LAUNCHES, TALLY_TRANSFERS, TALLY_HOST_ACCESSES, TALLIES };
 void publish_tally(enum tally tally, uint64_t count);
 
 /* Whether everything that the process has done so far has been judged. One that ends otherwise

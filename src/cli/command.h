@@ -14,7 +14,7 @@ struct command {
 };
 
 extern const struct command command_run, command_verify, command_list, command_splice, command_exec,
-    command_load, command_start, command_direct, command_doctor, command_map;
+    command_load, command_start, command_direct, command_doctor, command_map, command_race;
 
 /* Writes "warpbee: TEXT" as one line on stderr. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define INSTALL_AGENT "lib/libwarpbee-agent.so"
+#define INSTALL_CHECKER "lib/libwarpbee-race.so"
 #define INSTALL_SHIM "lib/libwarpbee-shim.so"
 #define INSTALL_INCLUDE "include"
 #define INSTALL_TOOLS "lib/warpbee/tools"
@@ -20,5 +21,5 @@ bool install_find_tool(const char *name, char path[PATH_MAX]);
 /* The ready tools' names, with commas between. */
 void install_list_tools(char *text, unsigned size);
 
-/* Puts INSTALL_AGENT or INSTALL_SHIM first in LD_PRELOAD. */
+/* Puts INSTALL_AGENT, INSTALL_CHECKER or INSTALL_SHIM first in LD_PRELOAD. */
 int install_preload(const char *relative, struct error *error);

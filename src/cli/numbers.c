@@ -1,7 +1,10 @@
 #include "cli/numbers.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 
@@ -15,6 +18,44 @@ bool parse_number(const char *text, long least, long most, long *out)
 
     *out = strtol(text, &end, 10);
     return end != text && !*end && *out >= least && *out <= most;
+}
+
+static const char units[] = "KMGT";
+
+/* -1 if the text is no unit. */
+static int unit_shift(const char *text)
+{
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
+    const char *rest = text + (unit != NULL);
+
+    if (*rest && strcasecmp(rest, "B") != 0 && (!unit || strcasecmp(rest, "iB") != 0))
+        return -1;
+    return unit ? 10 * (int)(unit - units + 1) : 0;
+}
+
+static const char *format_bytes(char text[32], uint64_t bytes)
+{
+    int unit = 0;
+
+    for (; bytes && !(bytes % 1024) && units[unit]; unit++)
+        bytes /= 1024;
+    snprintf(text, 32, "%" PRIu64 "%.*s", bytes, unit > 0, units + unit - (unit > 0));
+    return text;
+}
+
+bool parse_bytes(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *out)
+{
+    char *end, low[32], high[32];
+    uint64_t number = strtoull(text, &end, 10);
+    int shift = unit_shift(end);
+
+    if (!isdigit((unsigned char)*text) || shift < 0)
+        return fail(false, "%s takes a whole size such as 512M or 2G, not '%s'", option, text);
+    *out = number << shift;
+    if (number > most >> shift || *out < least)
+        return fail(false, "%s must be from %s to %s, not %s", option, format_bytes(low, least),
+                    format_bytes(high, most), text);
+    return true;
 }
 
 static bool parse_size(const char *option, const char *text, const uint32_t most[3],

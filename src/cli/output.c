@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -166,6 +167,24 @@ int output_end_stream(const struct output *output, FILE *stream, struct error *e
 {
     fclose(stream);
     return output->failure ? refuse(output->path, output->failure, error) : 0;
+}
+
+int output_print(const struct output *output, void (*print)(FILE *, const void *),
+                 const void *subject, struct error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+
+    if (!stream)
+        return error_no_memory(error);
+    print(stream, subject);
+    bool damaged = ferror(stream);
+    int status = fclose(stream) || damaged ? error_no_memory(error)
+                                           : output_write(output, text, size, error);
+
+    free(text);
+    return status;
 }
 
 void output_close(struct output *output)

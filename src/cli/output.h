@@ -21,6 +21,10 @@ int output_open(const char *path, struct output *out, struct error *error);
 /* Replaces a plain file in one step where its folder allows that. */
 int output_write(const struct output *output, const void *data, size_t size, struct error *error);
 
+/* The same, for what a function prints. */
+int output_print(const struct output *output, void (*print)(FILE *, const void *),
+                 const void *subject, struct error *error);
+
 /* For a result that is written as the work goes on. Empties a plain file at once. */
 int output_start_stream(struct output *output, FILE **out, struct error *error);
 

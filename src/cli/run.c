@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/probes.h"
 #include "cli/silence.h"
+#include "cli/tracing.h"
 #include "report/traced.h"
 
 struct run {
@@ -44,12 +45,10 @@ static bool parse_options(int argc, char **argv, struct run *run)
         VERIFY_OPTIONS,
         {0},
     };
-    int own = 1;
+    int own = tracing_count_own_arguments(argc, argv, "warpbee run PROBE... -- COMMAND");
 
-    while (own < argc && strcmp(argv[own], "--") != 0)
-        own++;
-    if (own + 1 >= argc)
-        return fail(false, "no command after --; usage: warpbee run PROBE... -- COMMAND");
+    if (!own)
+        return false;
     run->command = argv + own + 1;
     for (int option; (option = option_next(own, argv, ":e:k:", options)) != OPTION_END;) {
         if (option == JSON)
@@ -77,13 +76,7 @@ static int publish_probes(struct run *run, struct error *error)
 {
     int status = probe_set_share_with_linux(&run->probes.set, error);
 
-    if (!status)
-        status = trace_new(&run->probes.attachment.plan, &run->trace, error);
-    if (status)
-        return status;
-    if (setenv(TRACE_ENVIRONMENT_VARIABLE, trace_locator(run->trace), true))
-        return error_no_memory(error);
-    return install_preload(INSTALL_AGENT, error);
+    return status ? status : tracing_prepare(&run->probes, INSTALL_AGENT, &run->trace, error);
 }
 
 static int find_left_rings(struct run *run, uint64_t *mask, struct error *error)
@@ -141,21 +134,9 @@ static void fill_report(struct run *run, const struct trace_result *result)
     note_incompleteness(run, result);
 }
 
-static int write_json(const struct run *run, struct error *error)
+static void print_json(FILE *out, const void *report)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-
-    if (!stream)
-        return error_no_memory(error);
-    report_print_json(stream, &run->report);
-    bool damaged = ferror(stream);
-    int status = fclose(stream) || damaged ? error_no_memory(error)
-                                           : output_write(&run->json, text, size, error);
-
-    free(text);
-    return status;
+    report_print_json(out, report);
 }
 
 static int write_report(struct run *run, struct error *error)
@@ -169,7 +150,7 @@ static int write_report(struct run *run, struct error *error)
     if (run->report.out_of_memory)
         return error_no_memory(error);
     if (run->json_path)
-        status = write_json(run, error);
+        status = output_print(&run->json, print_json, &run->report, error);
     /* If the file fails, the results of a long run must not go with it. */
     if (!run->json_path || status)
         report_print_values(stderr, &run->report);

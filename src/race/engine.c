@@ -259,6 +259,7 @@ struct race_summary race_engine_summary(const struct race_engine *engine)
     return (struct race_summary){
         .findings = ledger->findings.list.items,
         .finding_count = ledger->findings.list.count,
+        .finding_changes = ledger->findings.changes,
         .gaps = {.steps = ledger->order.refused_steps,
                  .unkept_accesses = engine->unkept_accesses,
                  .unallocated_bytes = engine->unallocated_bytes,

@@ -21,6 +21,7 @@ struct race_gaps {
 struct race_summary {
     const struct race_finding *findings; /* valid until the next report */
     size_t finding_count;
+    uint64_t finding_changes; /* while it stays the same, so do the findings */
     struct race_gaps gaps;
     size_t history_bytes;
 };

@@ -40,6 +40,7 @@ void race_findings_add(struct race_findings *findings, const struct race_conflic
         findings->dropped_conflicts++;
         return;
     }
+    findings->changes++;
     if (conflict->strength < finding->example.strength)
         finding->example = *conflict;
     finding->count += finding->last_report != report;

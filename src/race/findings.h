@@ -29,6 +29,7 @@ struct race_finding {
 struct race_findings {
     VEC(struct race_finding) list; /* sorted by their sites */
     uint64_t dropped_conflicts;
+    uint64_t changes; /* rises whenever the list may have changed */
 };
 
 /* The conflicts of one report, numbered from 1, count once for each pair of sites. */

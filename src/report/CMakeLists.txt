@@ -1,1 +1,2 @@
 warpbee_module(report wb_attach wb_trace)
+add_subdirectory(race)

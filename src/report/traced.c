@@ -86,14 +86,9 @@ static void add_sites(struct report *report, const struct shared_memory *shared)
     note_short_site_arrays(report);
 }
 
-void report_add_trace(struct report *report, const struct trace_client *trace,
-                      const struct map_view *views, const struct trace_result *result)
+void report_add_kernels(struct report *report, const struct shared_memory *shared,
+                        const struct trace_result *result)
 {
-    report->complete = result->complete;
-    report->is_host_only = !trace->plan.probe_count;
-    count_events(report, trace);
-    report_add_tables(report, views, result->tables);
-    add_clocks(report, result->clocks);
     for (size_t i = 0; i < result->kernel_count; i++) {
         const struct traced_kernel *kernel = &result->kernels[i];
 
@@ -106,7 +101,18 @@ void report_add_trace(struct report *report, const struct trace_client *trace,
     }
     for (size_t i = 0; i < result->note_count; i++)
         report_add_note(report, "%s", result->notes[i]);
-    add_sites(report, trace->shared);
+    add_sites(report, shared);
+}
+
+void report_add_trace(struct report *report, const struct trace_client *trace,
+                      const struct map_view *views, const struct trace_result *result)
+{
+    report->complete = result->complete;
+    report->is_host_only = !trace->plan.probe_count;
+    count_events(report, trace);
+    report_add_tables(report, views, result->tables);
+    add_clocks(report, result->clocks);
+    report_add_kernels(report, trace->shared, result);
     if (result->kernel_count)
         report_note_unmatched(report, &trace->plan);
     report_note_unplaced(report, &trace->plan);

@@ -9,5 +9,9 @@
 void report_add_trace(struct report *report, const struct trace_client *trace,
                       const struct map_view *views, const struct trace_result *result);
 
+/* Only the kernels, sites and notes. */
+void report_add_kernels(struct report *report, const struct shared_memory *shared,
+                        const struct trace_result *result);
+
 /* Notes each of the plan's patterns that matches none of the report's kernels. */
 void report_note_unmatched(struct report *report, const struct trace_plan *plan);

@@ -1,0 +1,1 @@
+warpbee_module(race_report wb_report wb_symbols)

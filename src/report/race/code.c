@@ -1,0 +1,135 @@
+#include "report/race/code.h"
+
+#include "splice/demangle.h"
+#include "splice/names.h"
+
+/* These lists hold one glob a line. */
+static const char system_libraries[] =
+    "libcuda.so*\nlibcudart*\nlibnvidia-*\nlibcublas*\nlibcudnn*\nlibcufft*\nlibcufile*\n"
+    "libcupti*\nlibcurand*\nlibcusolver*\nlibcusparse*\nlibcutensor*\nlibnccl*\nlibnpp*\n"
+    "libnvjpeg*\nlibc.so*\nlibc-2.*\nlibm.so*\nlibpthread*\nld-linux*\nlibstdc++*\nlibc++*\n"
+    "libgcc_s*\nlibasan*\nlibtsan*\nlibwarpbee-race*";
+
+/* nvcc finds its headers from its own folder. */
+static const char system_sources[] =
+    "/usr/include/*\n/usr/local/cuda*/include/*\n/opt/cuda*/include/*\n*/bin/../*include/*\n"
+    "*/targets/*-linux/include/*\n*/site-packages/nvidia/*/include/*\n*/include/c++/*\n"
+    "*/include/crt/*\n*/include/cccl/*\n*/include/cuda_runtime.h\n*/lib/gcc/*\n*/lib/clang/*\n"
+    "*/lib/llvm*/include/*\n*.cudafe1.*";
+
+/* The static runtime has no line info, and its inner functions' names are scrambled. */
+static const char system_functions[] =
+    "libcudart_static_*\n__cuda*\ncudart::*\ncuda::*\nthrust::*\ncub::*\nstd::*\n__gnu_cxx::*";
+
+static const char launch_stubs[] = "*__device_stub_*\n__cudaLaunch*";
+
+static const char *keep(struct report *report, char *text, const char *fallback)
+{
+    const char *kept =
+        text && strcmp(text, fallback) != 0 ? arena_strdup(&report->arena, text) : NULL;
+
+    free(text);
+    return kept ? kept : fallback;
+}
+
+struct code_name code_name_make(struct report *report, const char *mangled)
+{
+    struct code_name name = {0};
+
+    if (!mangled || !*mangled)
+        return name;
+    name.mangled = arena_strdup(&report->arena, mangled);
+    report->out_of_memory |= !name.mangled;
+    if (!name.mangled)
+        return name;
+    name.full = keep(report, name_demangle(mangled), name.mangled);
+    name.templated = keep(report, demangle(mangled, false), name.mangled);
+    name.brief = keep(report, name_shorten(mangled), name.templated);
+    return name;
+}
+
+const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+static bool is_among(const char *text, const char *globs)
+{
+    for (const char *end; text && *globs; globs = *end ? end + 1 : end) {
+        end = strchrnul(globs, '\n');
+        if (glob_matches(globs, end - globs, text))
+            return true;
+    }
+    return false;
+}
+
+/* Such as cudaMemcpy, and the templates of that name in the runtime's header. */
+static bool is_runtime_entry(const char *name)
+{
+    return name && !strncmp(name, "cuda", 4) && name[4] >= 'A' && name[4] <= 'Z';
+}
+
+bool code_frame_is_systems(const struct code_frame *frame)
+{
+    const char *name = frame->function.brief;
+
+    if ((frame->library && is_among(path_last_part(frame->library), system_libraries)) ||
+        is_among(name, launch_stubs))
+        return true;
+    if (frame->file)
+        return is_among(frame->file, system_sources);
+    return is_runtime_entry(name) || is_among(name, system_functions);
+}
+
+/* nvcc gives the host a function with the kernel's name and line, which only calls the stub. */
+static bool stands_for_kernel(const struct code_name *function, const struct code_name *kernel)
+{
+    if (!kernel || !kernel->mangled || !function->mangled)
+        return false;
+    if (function->full != function->mangled)
+        return !strcmp(function->full, kernel->full);
+    /* Inlined, a static function has only its bare name, with any template arguments. */
+    const char *colon = strrchr(kernel->brief, ':'), *bare = colon ? colon + 1 : kernel->brief;
+
+    return strcspn(function->mangled, "<") == strlen(bare) &&
+           !strncmp(function->mangled, bare, strlen(bare));
+}
+
+/* A runtime that was stripped of its local symbols still names its entries. */
+static bool is_inside_runtime(const struct code_place *place, size_t index)
+{
+    const char *library = place->frames[index]->library;
+
+    for (; index < place->count && place->frames[index]->library == library; index++) {
+        const struct code_frame *frame = place->frames[index];
+
+        if (frame->function.mangled || frame->file)
+            return !frame->file && is_runtime_entry(frame->function.brief);
+    }
+    return false;
+}
+
+void code_place_find_headline(struct code_place *place, const struct code_name *kernel)
+{
+    for (size_t i = 0; i < place->count && !place->is_users; i++) {
+        const struct code_frame *frame = place->frames[i];
+
+        if (code_frame_is_systems(frame) || is_inside_runtime(place, i))
+            continue;
+        if (stands_for_kernel(&frame->function, kernel)) {
+            kernel = NULL;
+            continue;
+        }
+        place->headline = i;
+        place->is_users = true;
+    }
+}
+
+const struct code_frame *code_place_headline(const struct code_place *place)
+{
+    static const struct code_frame unknown;
+
+    return place->count ? place->frames[place->headline] : &unknown;
+}

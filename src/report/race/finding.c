@@ -1,0 +1,51 @@
+#include "report/race/finding.h"
+
+static const struct {
+    const char *name, *noun;
+} actions[ACTIONS] = {
+    [ACTION_UNKNOWN] = {"unknown", "call"},
+    [ACTION_HOST] = {"host", "host"},
+    [ACTION_HOST_FUNCTION] = {"host_function", "host function"},
+    [ACTION_KERNEL] = {"kernel", "kernel"},
+    [ACTION_COPY] = {"copy", "copy"},
+    [ACTION_MEMSET] = {"memset", "memset"},
+    [ACTION_ALLOCATE] = {"allocate", "allocation"},
+    [ACTION_FREE] = {"free", "free"},
+};
+
+const char *action_name(enum action action)
+{
+    return actions[action].name;
+}
+
+const char *action_noun(enum action action)
+{
+    return actions[action].noun;
+}
+
+const char *severity_name(bool is_race)
+{
+    return is_race ? "race" : "unguaranteed";
+}
+
+const char *memory_kind_name(enum race_memory_kind kind)
+{
+    static const char *const names[] = {
+        [RACE_DEVICE] = "device",         [RACE_DEVICE_VARIABLE] = "device_variable",
+        [RACE_MANAGED] = "managed",       [RACE_PINNED] = "pinned",
+        [RACE_REGISTERED] = "registered", [RACE_PAGEABLE] = "pageable",
+    };
+
+    return names[kind];
+}
+
+const char *scope_name(enum race_scope scope)
+{
+    static const char *const names[] = {
+        [RACE_BLOCK_SCOPE] = "block",
+        [RACE_DEVICE_SCOPE] = "device",
+        [RACE_SYSTEM_SCOPE] = "system",
+    };
+
+    return names[scope];
+}

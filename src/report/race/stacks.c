@@ -1,0 +1,192 @@
+#include "report/race/stacks.h"
+
+#include <search.h>
+#include <sys/stat.h>
+
+#include "symbols/symbols.h"
+
+struct code_file {
+    const char *path;
+    struct symbol_file *symbols; /* NULL if it cannot be read */
+};
+
+/* An address, and the frames that it stands for. */
+struct named_address {
+    struct shared_race_frame address;
+    struct code_frame *frames;
+    size_t count;
+};
+
+struct stack_reader {
+    struct report *report;
+    const struct shared_memory *shared;
+    void *addresses; /* a tree of struct named_address */
+    struct code_file files[SHARED_LIST_ITEMS];
+    struct code_place stacks[SHARED_LIST_ITEMS];
+    union {
+        struct shared_race_file file;
+        uint8_t bytes[SHARED_RECORD_BYTES];
+    } record;
+};
+
+struct stack_reader *stack_reader_new(struct report *report, const struct shared_memory *shared)
+{
+    struct stack_reader *reader = calloc(1, sizeof *reader);
+
+    if (reader) {
+        reader->report = report;
+        reader->shared = shared;
+    }
+    return reader;
+}
+
+static void leave_to_arena(void *node)
+{
+    (void)node;
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < ARRAY_COUNT(reader->files); i++)
+        symbol_file_close(reader->files[i].symbols);
+    tdestroy(reader->addresses, leave_to_arena);
+    free(reader);
+}
+
+static void *allocate(struct stack_reader *reader, size_t count, size_t size)
+{
+    void *memory = arena_alloc(&reader->report->arena, count, size);
+
+    reader->report->out_of_memory |= !memory;
+    return memory;
+}
+
+static const char *keep_text(struct stack_reader *reader, const char *text)
+{
+    const char *kept = text ? arena_strdup(&reader->report->arena, text) : NULL;
+
+    reader->report->out_of_memory |= text && !kept;
+    return kept;
+}
+
+/* Another build's lines would look right, and be wrong. */
+static int open_unchanged(const struct shared_race_file *record, struct symbol_file **out,
+                          struct error *error)
+{
+    struct stat now;
+
+    if (stat(record->path, &now))
+        return error_set(error, ENOENT, "%s: %s", record->path, strerror(errno));
+    if ((uint64_t)now.st_size != record->size || now.st_mtim.tv_sec != record->modified_s ||
+        now.st_mtim.tv_nsec != record->modified_ns)
+        return error_set(error, ESTALE, "%s has changed since it was loaded", record->path);
+    return symbol_file_open(record->path, out, error);
+}
+
+static const struct code_file *get_file(struct stack_reader *reader, uint64_t number)
+{
+    const struct shared_race_file *record = &reader->record.file;
+    struct error error;
+
+    if (number - 1 >= ARRAY_COUNT(reader->files))
+        return NULL;
+    struct code_file *file = &reader->files[number - 1];
+
+    if (file->path)
+        return file;
+    int size = shared_list_read(reader->shared, SHARED_RACE_FILES, number - 1, &reader->record);
+
+    if (size <= (int)sizeof *record || reader->record.bytes[size - 1])
+        return NULL;
+    file->path = keep_text(reader, record->path);
+    if (file->path && open_unchanged(record, &file->symbols, &error))
+        report_add_note(reader->report, "some frames have no names: %s", error.text);
+    return file->path ? file : NULL;
+}
+
+static bool name_frames(struct stack_reader *reader, struct named_address *named)
+{
+    static const struct code_file anonymous;
+    struct symbol_frame found[SYMBOLS_MAX_FRAMES] = {0};
+    uint64_t offset = named->address.offset;
+    const struct code_file *file =
+        named->address.file ? get_file(reader, named->address.file) : &anonymous;
+
+    if (!file)
+        return false;
+    if (file->symbols)
+        offset = symbol_file_address(file->symbols, offset);
+    named->count = file->symbols ? symbol_file_describe(file->symbols, offset, found) : 1;
+    named->frames = allocate(reader, named->count, sizeof *named->frames);
+    for (size_t i = 0; named->frames && i < named->count; i++)
+        named->frames[i] = (struct code_frame){
+            .function = code_name_make(reader->report, found[i].function),
+            .file = keep_text(reader, found[i].file),
+            .line = found[i].line,
+            .library = file->path,
+            .offset = offset,
+            .is_inlined = i + 1 < named->count,
+        };
+    return named->frames;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct shared_race_frame));
+}
+
+static const struct named_address *get_address(struct stack_reader *reader,
+                                               struct shared_race_frame address)
+{
+    struct named_address **known = tfind(&address, &reader->addresses, compare_addresses);
+
+    if (known)
+        return *known;
+    struct named_address *named = allocate(reader, 1, sizeof *named);
+
+    if (!named)
+        return NULL;
+    named->address = address;
+    if (!name_frames(reader, named))
+        return NULL;
+    tsearch(named, &reader->addresses, compare_addresses);
+    return named;
+}
+
+static bool read_stack(struct stack_reader *reader, uint32_t index, struct code_place *out)
+{
+    struct shared_race_frame addresses[RACE_STACK_FRAMES];
+    const struct named_address *named[RACE_STACK_FRAMES];
+    int size = shared_list_read(reader->shared, SHARED_RACE_STACKS, index, &reader->record);
+    size_t depth = size / sizeof *addresses, count = 0;
+
+    if (size <= 0 || size % sizeof *addresses || depth > RACE_STACK_FRAMES)
+        return false;
+    memcpy(addresses, &reader->record, size);
+    for (size_t i = 0; i < depth; i++) {
+        named[i] = get_address(reader, addresses[i]);
+        if (!named[i])
+            return false;
+        count += named[i]->count;
+    }
+    out->frames = allocate(reader, count, sizeof *out->frames);
+    for (size_t i = 0; out->frames && i < depth; i++)
+        for (size_t inlined = 0; inlined < named[i]->count; inlined++)
+            out->frames[out->count++] = &named[i]->frames[inlined];
+    return out->frames;
+}
+
+bool stack_reader_get(struct stack_reader *reader, uint32_t number, struct code_place *out)
+{
+    *out = (struct code_place){0};
+    if (!number || number > ARRAY_COUNT(reader->stacks))
+        return !number;
+    struct code_place *stack = &reader->stacks[number - 1];
+
+    if (!stack->frames && !read_stack(reader, number - 1, stack))
+        return false;
+    *out = *stack;
+    return true;
+}
