@@ -14,9 +14,11 @@
 enum { RACE_MAX_CHAINS = 1024, RACE_HOST = -1 };
 
 struct race_origin {
-    uint64_t tag;    /* the caller's name for the call */
-    int device;      /* or RACE_HOST */
-    bool looks_back; /* it is compared only with steps that were called before it */
+    uint64_t tag; /* the caller's name for the call */
+    int device;   /* or RACE_HOST */
+    /* It is compared only with steps that were called before it. Close it before the next call:
+     * a later step may take their place in the history. */
+    bool looks_back;
 };
 
 struct race_step {

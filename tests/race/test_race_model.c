@@ -256,6 +256,10 @@ static void make_call(struct run *run)
 
         opened(run, race_step_open(run->world.order, &run->world.threads[thread], origin),
                run->thread_nodes[thread]);
+        if (origin.looks_back) {
+            report_access(run, &run->open[--run->open_count]);
+            race_step_close(run->world.order, run->open[run->open_count].step);
+        }
     } else if (work < 19) {
         launch_graph(run, thread, stream);
     } else {
