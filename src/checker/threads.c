@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "checker/allocations.h"
 #include "checker/checker.h"
 #include "checker/host_log.h"
 #include "checker/libraries.h"
@@ -187,6 +188,7 @@ void thread_take_in_edges(void)
 static void follow(struct host_thread *thread, const struct race_clock *earlier)
 {
     checker.order->lost_edge |= !edge_clock_follow(&thread->edges, earlier);
+    allocations_note_awaited(earlier);
     edges_release(&thread->edges, EDGES_OF_ALL_THREADS);
     if (thread->is_pooled)
         edges_release(&thread->edges, EDGES_OF_POOLS);
