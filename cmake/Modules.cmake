@@ -14,6 +14,26 @@ function(warpbee_module name)
   target_link_libraries(wb_${name} PUBLIC ${ARGN})
 endfunction()
 
+# Compiles a probe in the current folder to the file OBJECT, and appends that to the list in RESULT.
+# The rest are headers that it includes. Without clang it does nothing.
+find_program(CLANG NAMES $ENV{WARPBEE_CLANG} clang)
+function(warpbee_probe object source result)
+  if(NOT CLANG)
+    return()
+  endif()
+  get_filename_component(folder ${object} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  file(RELATIVE_PATH path ${CMAKE_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${CLANG} -O2 -g -target bpf -mcpu=v3 -Wall -fno-stack-protector
+            -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -Iinclude -Isrc -c ${path} -o ${object}
+    WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+    DEPENDS ${source} ${CMAKE_SOURCE_DIR}/include/warpbee/probe.h ${ARGN}
+    VERBATIM)
+  set(${result} ${${result}} ${object} PARENT_SCOPE)
+endfunction()
+
 # Every library that holds the agent has this name, by which a second in one process finds the first.
 set(AGENT_SONAME libwarpbee-agent.so)
 

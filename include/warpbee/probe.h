@@ -103,6 +103,7 @@ static __u64 (*const bpf_get_current_uid_gid)(void) = (void *)15;
 #define BPF_MAP_TYPE_GPU_ARRAY_HOST_MAP 1513
 #define BPF_MAP_TYPE_GPU_RINGBUF_MAP 1527
 #define WBEE_MAP_TYPE_WARP_STATE 1600
+#define WBEE_MAP_TYPE_SCRATCH 1601
 #ifndef BPF_ANY
 #define BPF_ANY 0
 #define BPF_NOEXIST 1
@@ -316,5 +317,7 @@ static __u64 (*const wbee_warp_sectors)(__u64 address) = (void *)618;
 /* The passes through shared memory that an access loses to conflicts: 0 to 31. */
 static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size,
                                                enum wbee_access access) = (void *)619;
+/* A bit for each lane that gave the same number as this one, so lanes get different answers. */
+static __u64 (*const wbee_warp_match)(__u32 number) = (void *)620;
 
 #endif

@@ -28,7 +28,11 @@ enum map_type {
     MAP_GPU_RING = 1527,
     /* An array in which each warp that is running has one value: see WBEE_WARP_STATE. */
     MAP_WARP_STATE = 1600,
+    /* An array that the host keeps no values of. It lies before the rings, and loads are cached. */
+    MAP_SCRATCH = 1601,
 };
+
+#define MAP_SCRATCH_REFUSAL "map '%s' is scratch memory, which only probes can reach"
 
 enum { WARP_STATE_SMS = 256, WARP_STATE_PLACES = WARP_STATE_SMS * 64, WARP_STATE_MAX_BYTES = 256 };
 
@@ -148,6 +152,7 @@ static inline enum map_kind map_kind_of(uint32_t type)
     case MAP_GPU_KERNEL_ARRAY:
     case MAP_HOST_ARRAY:
     case MAP_WARP_STATE:
+    case MAP_SCRATCH:
         return KIND_ARRAY;
     case MAP_GPU_THREAD_ARRAY:
     case MAP_HOST_THREAD_ARRAY:
@@ -188,13 +193,18 @@ static inline const struct map *map_set_find_own(const struct map_set *set, enum
     return NULL;
 }
 
-static inline uint64_t map_set_warp_states(const struct map_set *set)
+static inline uint64_t map_set_of_type(const struct map_set *set, enum map_type type)
 {
     uint64_t mask = 0;
 
     for (uint32_t i = 0; i < set->count && i < MAX_MAPS; i++)
-        mask |= (uint64_t)(set->maps[i].type == MAP_WARP_STATE) << i;
+        mask |= (uint64_t)(set->maps[i].type == type) << i;
     return mask;
+}
+
+static inline uint64_t map_set_warp_states(const struct map_set *set)
+{
+    return map_set_of_type(set, MAP_WARP_STATE);
 }
 
 /* Values are packed, so their alignment follows from their size. */
@@ -206,11 +216,13 @@ static inline uint32_t map_value_alignment(const struct map *map)
     return bits & -bits;
 }
 
-/* Of all its values. A hash map's number of them is known once it is laid out. */
+/* Of all the values that the host keeps. A hash map's number is known once it is laid out. */
 static inline uint64_t map_bytes(const struct map *map)
 {
     enum map_kind kind = map_kind_of(map->type);
 
+    if (map->type == MAP_SCRATCH)
+        return 0;
     if (kind == KIND_HASH || kind == KIND_RING)
         return (uint64_t)map->value_size * map->layout.value_count;
     return map_entry_bytes(map) * map->max_entries;

@@ -91,6 +91,12 @@ static int place_ring(struct map_set *set, struct map *map, uint64_t bytes, stru
     return 0;
 }
 
+static int refuse_size(const struct map *map, struct error *error)
+{
+    return error_set(error, E2BIG, "map '%s' takes the maps past the limit of %d MiB", map->name,
+                     MAP_MEMORY_LIMIT >> 20);
+}
+
 static int place_values(struct map_set *set, struct map *map, const struct map_sizes *sizes,
                         struct error *error)
 {
@@ -101,8 +107,7 @@ static int place_values(struct map_set *set, struct map *map, const struct map_s
 
     if (!range_fits(offset, bytes, MAP_MEMORY_LIMIT) ||
         !range_fits(round_up(offset + bytes, alignment), sizes->index_bytes, MAP_MEMORY_LIMIT))
-        return error_set(error, E2BIG, "map '%s' takes the maps past the limit of %d MiB",
-                         map->name, MAP_MEMORY_LIMIT >> 20);
+        return refuse_size(map, error);
     map->layout = (struct map_layout){
         .offset = offset,
         .copies = map->wants_copies || map->role == ROLE_LOSSES ? MAP_MAX_COPIES : 0,
@@ -123,7 +128,7 @@ static int place_maps(struct map_set *set, bool in_host_memory, struct error *er
     for (struct map *map = set->maps; !status && map < set->maps + set->count; map++) {
         struct map_sizes sizes = {0};
 
-        if (map_is_in_host_memory(map) != in_host_memory)
+        if (map_is_in_host_memory(map) != in_host_memory || map->type == MAP_SCRATCH)
             continue;
         status = measure(map, &sizes, error);
         if (!status)
@@ -132,6 +137,36 @@ static int place_maps(struct map_set *set, bool in_host_memory, struct error *er
                          : place_values(set, map, &sizes, error);
     }
     return status;
+}
+
+/* Their offsets count from total_bytes until that is known. */
+static int place_scratch(struct map_set *set, struct error *error)
+{
+    for (uint64_t rest = map_set_of_type(set, MAP_SCRATCH); rest; rest &= rest - 1) {
+        struct map *map = &set->maps[__builtin_ctzll(rest)];
+        uint64_t bytes = round_up((uint64_t)map->value_size * map->max_entries, MAP_ALIGNMENT);
+
+        if (!range_fits(set->ring_bytes, bytes, MAP_MEMORY_LIMIT))
+            return refuse_size(map, error);
+        map->layout =
+            (struct map_layout){.offset = set->ring_bytes, .value_count = map->max_entries};
+        set->ring_bytes += bytes;
+    }
+    return 0;
+}
+
+/* Back ends reach maps by signed offsets. */
+static int settle_scratch(struct map_set *set, struct error *error)
+{
+    for (uint64_t rest = map_set_of_type(set, MAP_SCRATCH); rest; rest &= rest - 1) {
+        struct map *map = &set->maps[__builtin_ctzll(rest)];
+
+        map->layout.offset += set->total_bytes;
+        if (!range_fits(map->layout.offset, (uint64_t)map->value_size * map->max_entries,
+                        MAP_MEMORY_LIMIT))
+            return refuse_size(map, error);
+    }
+    return 0;
 }
 
 static uint64_t copies_bytes(const struct map_layout *layout)
@@ -181,7 +216,9 @@ int map_set_lay_out(struct map_set *set, struct error *error)
         return error_set(error, E2BIG, "%u maps; the limit is %d", set->count, MAX_MAPS);
     *set = (struct map_set){.maps = set->maps, .count = set->count};
 
-    int status = place_maps(set, true, error);
+    int status = place_scratch(set, error);
+    if (!status)
+        status = place_maps(set, true, error);
     if (status)
         return status;
     set->primary_bytes = set->host_bytes = round_up(set->primary_bytes, MAP_PAGE_BYTES);
@@ -193,7 +230,7 @@ int map_set_lay_out(struct map_set *set, struct error *error)
     place_copies(set);
     set->header_offset = set->total_bytes;
     set->total_bytes += round_up(sizeof(struct map_header), MAP_ALIGNMENT);
-    return 0;
+    return settle_scratch(set, error);
 }
 
 void map_set_initialise(const struct map_set *set, uint8_t *primary)

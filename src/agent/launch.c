@@ -5,6 +5,7 @@
 #include "agent/bind.h"
 #include "agent/connection.h"
 #include "agent/devices.h"
+#include "agent/layer.h"
 #include "agent/snapshots.h"
 #include "agent/watch.h"
 
@@ -55,6 +56,11 @@ void launch_forget_all(void)
     generation++;
 }
 
+static uint32_t tag_kernel(void *handle, cu_context context)
+{
+    return (agent_layer.tag_kernel ? agent_layer.tag_kernel : watch_tag_kernel)(handle, context);
+}
+
 static uint32_t prepare_slowly(void *handle, cu_context context)
 {
     struct visit visit;
@@ -65,7 +71,7 @@ static uint32_t prepare_slowly(void *handle, cu_context context)
     uint64_t key = cache_key(handle, context);
     uint32_t markers = 0;
     if (!cache_find(key) && bind_kernel(handle, context, &markers))
-        cache_add(key, markers << KERNEL_TAG_BITS | watch_tag_kernel(handle, context));
+        cache_add(key, markers << KERNEL_TAG_BITS | tag_kernel(handle, context));
     uint32_t facts = cache_find(key) & FACTS_MASK;
     pthread_mutex_unlock(&agent.lock);
     snapshots_expect_more();

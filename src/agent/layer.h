@@ -18,9 +18,14 @@ struct layer {
     /* Before a context's first launch, with it current. Has no lock. */
     void (*load_kernels)(const struct context_name *name);
 
+    /* What probes read as the id of the launch that this thread is making. Has no lock. */
+    uint32_t (*name_launch)(cu_stream stream);
+
     /* These have agent.lock. slots is what the module's slots in that context will hold. */
     void (*kernel_bound)(const struct context *context, const struct kernel_origin *origin,
                          const uint8_t *slots);
+    /* In place of watch_tag_kernel: what launch_prepare gives for the kernel from now on. */
+    uint32_t (*tag_kernel)(void *handle, cu_context context);
     void (*context_ended)(cu_context context);
 
     /* The wait for the context's kernels is over, and it or the process may end. It is current,

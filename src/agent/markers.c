@@ -3,6 +3,7 @@
 #include "abi/identity.h"
 #include "agent/agent.h"
 #include "agent/launch.h"
+#include "agent/layer.h"
 #include "agent/own_kernels.h"
 #include "agent/watch.h"
 #include "driver/clock.h"
@@ -155,6 +156,11 @@ cu_stream markers_stream(cu_stream stream, unsigned variant)
     return !stream && variant & VARIANT_PER_THREAD ? (cu_stream)PER_THREAD_STREAM : stream;
 }
 
+uint32_t markers_launch_id(cu_stream stream)
+{
+    return agent_layer.name_launch ? agent_layer.name_launch(stream) : watch_launch_id();
+}
+
 bool markers_enter_stream(cu_stream stream, bool *pushed)
 {
     const struct driver *driver = agent.driver;
@@ -190,7 +196,7 @@ struct turn markers_before_launch(struct markers *markers, cu_stream stream, uns
     /* Where this fails, so does the launch. */
     if (turn.markers)
         marker_name_next(&markers->kernels,
-                         (struct mark){turn.alone ? watch_launch_id() : 0, (uintptr_t)stream},
+                         (struct mark){turn.alone ? markers_launch_id(stream) : 0, (uintptr_t)stream},
                          stream);
     markers_leave_stream(pushed);
     errno = saved_errno;

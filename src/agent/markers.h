@@ -55,6 +55,9 @@ bool markers_lock(pthread_mutex_t *lock);
 /* The handle that probes see: variant is the call's enum call_variant. */
 cu_stream markers_stream(cu_stream stream, unsigned variant);
 
+/* Of the launch that this thread is making. */
+uint32_t markers_launch_id(cu_stream stream);
+
 /* False if the stream is being captured, or is none. Else the stream's context is current until
  * markers_leave_stream. */
 bool markers_enter_stream(cu_stream stream, bool *pushed);

@@ -10,6 +10,8 @@ void footprints_start(void);
 void footprints_load_kernels(const struct context_name *name);
 void footprints_note_kernel(const struct context *context, const struct kernel_origin *origin,
                             const uint8_t *slots);
+uint32_t footprints_tag_kernel(void *handle, cu_context context);
+uint32_t footprints_name_launch(cu_stream stream);
 
 /* None of these has the lock. */
 
@@ -17,7 +19,7 @@ void footprints_note_kernel(const struct context *context, const struct kernel_o
 bool footprints_pump(void);
 /* The same for all of a context's. Launches that have not finished are reported as unchecked. */
 void footprints_finish(cu_context context);
-/* Before the context's memory goes. */
+/* The context has ended. */
 void footprints_forget_context(cu_context context);
 
 /* A kernel's id in the trace's list, after binding it in that stream's context; 0 if unknown. */
@@ -28,7 +30,7 @@ uint32_t footprints_kernel_id(cu_function function, cu_stream stream);
 cu_result footprints_launch(const struct checked_call *call, const struct destination *destination,
                             struct race_step *step);
 
-/* The same for a cuGraphLaunch, whose kernels leave one footprint together. */
+/* The same for a cuGraphLaunch. The step gets what all its kernels touched, with kernel id 0. */
 cu_result footprints_launch_graph(const struct checked_call *call,
                                   const struct destination *destination, struct race_step *step);
 

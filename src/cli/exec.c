@@ -140,6 +140,8 @@ static const char *why_left_out(const struct loaded_probe *loaded, const struct 
         return "runs inside a program's kernels";
     if (verified_named_maps(&loaded->verdict.program) & map_set_warp_states(maps))
         return "keeps a warp's state through a program's launch";
+    if (verified_named_maps(&loaded->verdict.program) & map_set_of_type(maps, MAP_SCRATCH))
+        return "uses scratch memory";
     return NULL;
 }
 

@@ -116,8 +116,9 @@ static bool is_warps_own(const struct lowering *lowering, uint64_t maps, struct 
     return (ir_facts(&lowering->builder, address).specials & both) == both;
 }
 
-static bool are_frozen(const struct lowering *lowering, uint64_t maps)
+static bool may_be_cached(const struct lowering *lowering, uint64_t maps)
 {
+    maps &= ~map_set_of_type(lowering->maps, MAP_SCRATCH);
     while (maps && lowering->maps->maps[__builtin_ctzll(maps)].frozen)
         maps &= maps - 1;
     return !maps;
@@ -137,7 +138,7 @@ static struct ir_wide access_memory(struct lowering *lowering, enum ir_op op, st
             address = ir_constant(facts->stack_min);
     }
     if (op == IR_LOAD && access.space == IR_MAPS &&
-        (is_warps_own(lowering, facts->maps, address) || are_frozen(lowering, facts->maps)))
+        (is_warps_own(lowering, facts->maps, address) || may_be_cached(lowering, facts->maps)))
         access.detail = IR_CACHED;
     access.src[IR_UNLESS] = place.unless;
     access.src[IR_DATA_LOW] = value.low;

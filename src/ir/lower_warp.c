@@ -57,6 +57,11 @@ struct ir_wide lower_ballot(const struct call *call)
         builder, ir_compare(builder, EBPF_NE, true, call_argument(call, 0), ir_wide_constant(0))));
 }
 
+struct ir_wide lower_match(const struct call *call)
+{
+    return ir_widen(lanes_alike(call->builder, call_argument(call, 0).low));
+}
+
 struct ir_wide lower_is_leader(const struct call *call)
 {
     struct ir_builder *builder = call->builder;

@@ -88,7 +88,7 @@ int service_create_map(struct bpf_service *service, const union bpf_attr *attr, 
         return error_no_memory(error);
     int fd = service_add(service, (struct resource){.map = map}, error);
 
-    if (fd < 0 || kind_of(map) == KIND_RING)
+    if (fd < 0 || kind_of(map) == KIND_RING || map->definition.type == MAP_SCRATCH)
         return fd;
     status = give_entries(map, fd, error);
     if (status)
@@ -102,6 +102,8 @@ static int check_request(const struct served_map *map, bool writes, bool has_poi
     if (kind_of(map) == KIND_RING)
         return error_set(error, ENOTSUP, "map '%s' is a ring: it has no keys, and is polled",
                          map->definition.name);
+    if (map->definition.type == MAP_SCRATCH)
+        return error_set(error, ENOTSUP, MAP_SCRATCH_REFUSAL, map->definition.name);
     if (!has_pointers)
         return error_set(error, EFAULT, "a request on map '%s' lacks its key or value",
                          map->definition.name);

@@ -96,6 +96,8 @@ static bool name_part(const struct naming *naming, uint32_t index, struct value_
 
     if (!name)
         return false;
+    if (map->type == MAP_SCRATCH)
+        return true;
     if (kind == KIND_RING)
         return vec_push(&report->rings, (struct report_ring){
                                             .name = name, .map_index = index, .record = part.type});

@@ -76,7 +76,7 @@ static int write_part(struct served_map *map, uint32_t key, size_t offset, const
 static bool stays_out(const struct served_map *map)
 {
     return map_kind_of(map->definition.type) == KIND_RING || map->definition.linux_id ||
-           map->definition.frozen;
+           map->definition.frozen || map->definition.type == MAP_SCRATCH;
 }
 
 int trace_store_prepare(struct served_map *map, struct map *planned, struct error *error)

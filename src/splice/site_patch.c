@@ -67,7 +67,7 @@ static bool sort_out(struct site_patcher *patcher, const struct site_request *re
 /* The driver's functions are not in the cubin, so their accesses have no sites. */
 static bool count_driver_calls(struct site_patcher *patcher, uint32_t section, unsigned classes)
 {
-    struct uncovered_sites calls = {"CALL", "the function is the driver's",
+    struct uncovered_sites calls = {"CALL", SITE_DRIVER_CALL,
                                     patcher->module->functions[section].driver_calls};
 
     return !calls.count || !(classes & SITE_MEMORY_CLASSES) || vec_push(&patcher->uncovered, calls);

@@ -39,6 +39,9 @@ struct site_source {
     struct source_line outermost; /* if it was inlined, the call in the function itself */
 };
 
+/* The reason for a call of printf, malloc or the like. */
+#define SITE_DRIVER_CALL "the function is the driver's"
+
 /* Sites that a probe asks for and that cannot be probed. */
 struct uncovered_sites {
     const char *opcode, *reason; /* static, or in the image's arena */

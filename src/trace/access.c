@@ -70,6 +70,8 @@ int access_begin(struct trace_access *access, uint32_t map, struct error *error)
         map_kind_of(access_map(access, map)->type) == KIND_RING)
         return error_set(error, ENOTSUP, "map '%s' is a ring: it has events, and no keys",
                          access_map(access, map)->name);
+    if (map < access->client.plan.maps->count && access_map(access, map)->type == MAP_SCRATCH)
+        return error_set(error, ENOTSUP, MAP_SCRATCH_REFUSAL, access_map(access, map)->name);
     return access_begin_any(access, map, error);
 }
 

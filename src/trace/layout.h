@@ -25,7 +25,7 @@ static inline uint64_t shared_slot_offset(const struct shared_layout *layout, ui
 /* Whether each context has the map, or copies of it, so that images have it too. */
 static inline bool map_is_in_images(const struct map *map)
 {
-    return map_kind_of(map->type) != KIND_RING &&
+    return map_kind_of(map->type) != KIND_RING && map->type != MAP_SCRATCH &&
            (!map_is_in_host_memory(map) || map->layout.copies);
 }
 

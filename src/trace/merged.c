@@ -81,6 +81,8 @@ static int merge(struct merging *merging)
     const struct map *map = merging->map;
     int status = 0;
 
+    if (map->type == MAP_SCRATCH)
+        return 0;
     if (map_is_in_images(map))
         status = store_read(client, false, merge_once, merging, merging->error);
     if (status == -ENOMEM || (merging->total.map && !map_is_in_host_memory(map)))

@@ -82,6 +82,10 @@ static int require_map_exists(const struct check *check)
         return refuse(check->fault, "helper", "use an array with one value for each key",
                       "%.*s has a value for each warp, and this probe runs on the host",
                       MAP_NAME_BYTES, map->name);
+    if (map->type == MAP_SCRATCH && probe_runs_on_host(check->machine->probe->kind))
+        return refuse(check->fault, "helper", "use a plain array",
+                      "%.*s is the GPU's scratch memory, and this probe runs on the host",
+                      MAP_NAME_BYTES, map->name);
     if (insn->kind == EBPF_LOAD_MAP_VALUE &&
         (map_kind_of(map->type) != KIND_ARRAY || !map->max_entries))
         return refuse(check->fault, "memory", "get a value with bpf_map_lookup_elem",

@@ -365,6 +365,8 @@ static struct pattern from_all_lanes(const struct turn *turn)
         result = pattern_varying(result.symbol, here(turn, CAUSE_LEADER));
         result.set_once = true;
     }
+    if (turn->visit->helper->id == HELPER_WARP_MATCH)
+        result = pattern_varying(result.symbol, here(turn, CAUSE_HELPER));
     return result;
 }
 
