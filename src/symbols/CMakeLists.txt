@@ -5,6 +5,6 @@ find_library(LIBELF_ARCHIVE libelf.a)
 if(NOT LIBDW_ARCHIVE OR NOT LIBELF_ARCHIVE)
   message(FATAL_ERROR "libdw.a or libelf.a was not found: install libdw-dev and libelf-dev")
 endif()
-warpbee_module(symbols wb_base ${LIBDW_ARCHIVE} z zstd pthread)
+warpbee_module(symbols wb_base ${LIBDW_ARCHIVE} z zstd lzma bz2 pthread)
 target_link_options(wb_symbols INTERFACE
                     "LINKER:--whole-archive,${LIBELF_ARCHIVE},--no-whole-archive,--as-needed")
