@@ -15,6 +15,13 @@ struct layer {
     const struct hook *hooks;
     size_t hook_count;
 
+    /* A cubin has its probes, and may be changed in place. is_only_code says that it is for sm_90
+     * and that no GPU will run anything else. What that returns comes back once the driver has
+     * answered; module is NULL if the load failed, and has a reason if the original was loaded.
+     * Neither has a lock. */
+    void *(*cubin_spliced)(struct bytes cubin, bool is_only_code);
+    void (*module_loaded)(void *spliced, const struct loaded_module *module);
+
     /* Before a context's first launch, with it current. Has no lock. */
     void (*load_kernels)(const struct context_name *name);
 

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/devices.h"
+#include "agent/layer.h"
 #include "agent/rewrite.h"
 #include "driver/clock.h"
 
@@ -242,7 +243,11 @@ cu_result load_image(const struct load *load)
     attempt.module = calloc(1, sizeof *attempt.module);
 
     cu_result result = attempt.module ? attempt_load(&attempt) : call(load);
-    if (attempt.module && !result && (is_library(load) || attempt.module->owner)) {
+    bool is_kept = attempt.module && !result && (is_library(load) || attempt.module->owner);
+
+    if (agent_layer.module_loaded)
+        agent_layer.module_loaded(attempt.rewrite.for_layer, is_kept ? attempt.module : NULL);
+    if (is_kept) {
         pthread_mutex_lock(&agent.lock);
         modules_add(attempt.module);
         pthread_mutex_unlock(&agent.lock);

@@ -1,6 +1,7 @@
 #include "agent/rewrite.h"
 
 #include "agent/agent.h"
+#include "agent/layer.h"
 #include "agent/rewrite_parts.h"
 
 /* One image has one layout of slots, so one back end probes it for all the GPUs that it can. */
@@ -42,6 +43,9 @@ int rewrite_image(struct rewrite *rewrite, struct loaded_module *module, struct 
     struct bytes cubin = module->image.cubin;
 
     module->image.cubin = (struct bytes){0};
+    if (!status && agent_layer.cubin_spliced)
+        rewrite->for_layer =
+            agent_layer.cubin_spliced(cubin, !rewrite->portable && rewrite->arch == IMAGE_ARCH);
     if (!status && module->serves_all) {
         status = wrap_for_all(text, cubin, &rewrite->probed, error);
     } else if (!status && rewrite->portable) {

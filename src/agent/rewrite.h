@@ -16,6 +16,7 @@ struct rewrite {
     bool portable;       /* the result must also serve others */
     const char *path;    /* how the code was got, for the log */
     struct bytes probed; /* the result */
+    void *for_layer;     /* see cubin_spliced in agent/layer.h */
 };
 
 /* Describes the image's kernels in module. Fails with the reason if it is to run as it is. */

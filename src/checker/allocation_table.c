@@ -7,6 +7,7 @@
 
 static VEC(struct allocation) table; /* by address */
 static size_t learned_count, alias_count;
+static uint64_t served_bytes;
 
 static size_t index_from(uint64_t address)
 {
@@ -64,6 +65,11 @@ size_t allocation_count_learned(void)
     return learned_count;
 }
 
+uint64_t allocation_served_bytes(void)
+{
+    return served_bytes;
+}
+
 static struct allocation unlist(struct allocation *allocation)
 {
     struct allocation taken = *allocation;
@@ -71,6 +77,7 @@ static struct allocation unlist(struct allocation *allocation)
     if (taken.is_watched)
         holds_dismiss(taken.region.start);
     learned_count -= taken.source == SOURCE_LEARNED;
+    served_bytes -= taken.is_served ? taken.region.size : 0;
     alias_count -= taken.gpu_start != 0;
     vec_remove(&table, allocation - table.items);
     return taken;
@@ -114,6 +121,7 @@ static void enlist(struct allocation made, int status)
         return;
     }
     learned_count += made.source == SOURCE_LEARNED;
+    served_bytes += made.is_served ? made.region.size : 0;
     alias_count += made.gpu_start != 0;
     if (made.is_watched)
         holds_admit(made.region, made.is_exposed);

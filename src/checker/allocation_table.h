@@ -17,7 +17,6 @@ struct allocation {
     struct race_region region;
     enum allocation_source source;
     cu_context context; /* with which it ends, or NULL */
-    cu_device device;
     /* A mapping's handle, a variable's module, or the driver's id of learned memory. */
     uint64_t identity;
     uint64_t gpu_start; /* if it is not the host's, else 0 */
@@ -42,6 +41,7 @@ struct allocation *allocation_at(uint64_t start);
 /* Narrows [*start, *end) to the free addresses around one that no allocation holds. */
 void allocation_clip_to_gap(uint64_t address, uint64_t *start, uint64_t *end);
 size_t allocation_count_learned(void);
+uint64_t allocation_served_bytes(void);
 
 /* Whatever it overlaps has ended unseen, and is removed. A failure is reported. */
 void allocation_add(struct allocation made);

@@ -16,6 +16,7 @@
 #include "checker/places.h"
 #include "checker/publish.h"
 #include "checker/streams.h"
+#include "checker/variables.h"
 #include "driver/clock.h"
 
 /* The thread that starts needs the dynamic linker's lock, which a waiting one may hold. */
@@ -156,6 +157,7 @@ void checker_forget_context(cu_context context)
     if (!checker_is_running())
         return;
     footprints_forget_context(context);
+    variables_forget_context(context);
     checker_lock();
     graphs_forget_context(context);
     streams_forget_context(context);

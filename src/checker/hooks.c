@@ -11,6 +11,8 @@
 #include "checker/memory_rows.h"
 #include "checker/stream_rows.h"
 #include "checker/tensor_rows.h"
+#include "checker/variable_stores.h"
+#include "checker/variables.h"
 
 #define ROWS(X) \
     STREAM_ROWS(X) COPY_ROWS(X) MEMORY_ROWS(X) LAUNCH_ROWS(X) GRAPH_ROWS(X) TENSOR_ROWS(X)
@@ -93,6 +95,7 @@ __attribute__((unused)) static cu_result dispatch(size_t row, bool direct, const
         return CUDA_NO_DEVICE;
     if (!checker_enter(&visit))
         return call_proceed(&call);
+    stores_register();
     cu_result result = rows[row].handler(&call);
 
     checker_leave(&visit);
@@ -115,12 +118,21 @@ ROWS(ENTRIES)
 #define HOOK(symbol, handler, variant) {#symbol, symbol, direct_##symbol},
 static const struct hook checker_hooks[ROW_COUNT + 1] = {ROWS(HOOK)};
 
+static void note_kernel(const struct context *context, const struct kernel_origin *origin,
+                        const uint8_t *slots)
+{
+    variables_note_kernel(context, origin);
+    footprints_note_kernel(context, origin, slots);
+}
+
 const struct layer agent_layer = {
     .hooks = checker_hooks,
     .hook_count = ROW_COUNT,
+    .cubin_spliced = variables_review_cubin,
+    .module_loaded = variables_note_load,
     .load_kernels = footprints_load_kernels,
     .name_launch = footprints_name_launch,
-    .kernel_bound = footprints_note_kernel,
+    .kernel_bound = note_kernel,
     .tag_kernel = footprints_tag_kernel,
     .context_ended = checker_forget_context,
     .hand_over = checker_hand_over,

@@ -1,6 +1,5 @@
 /* The calls that make memory, or give a GPU its address. */
 #include "checker/checker.h"
-#include "checker/graphs.h"
 #include "checker/holds.h"
 #include "checker/memory_api.h"
 #include "checker/memory_calls.h"
@@ -22,12 +21,8 @@ void memory_record(const struct checked_call *call, struct allocation made)
                         .place = place_of_call(),
                         .thread = thread_self()->id};
 
-    if (made.source == SOURCE_CONTEXT || made.source == SOURCE_IPC) {
-        struct context_name context = memory_current_context();
-
-        made.context = context.handle;
-        made.device = context.device;
-    }
+    if (made.source == SOURCE_CONTEXT || made.source == SOURCE_IPC)
+        made.context = memory_current_context();
     checker_lock();
     made.region.tag = note_keep(&note);
     allocation_add(made);
@@ -123,19 +118,17 @@ static enum race_memory_kind ask_kind(uint64_t address)
 cu_result memory_allocate_in_stream(struct checked_call *call)
 {
     bool has_pool = call->variant & MEMORY_HAS_POOL;
-    cu_stream stream = call_pointer(call, 2 + has_pool);
     struct destination destination;
-    bool runs_now = streams_locate(stream, call->variant, &destination);
+
+    if (!call->args[1])
+        return call_proceed(call);
+    if (!streams_locate(call_pointer(call, 2 + has_pool), call->variant, &destination))
+        return streams_pass_on(call, &destination);
     cu_result result = call_proceed(call);
 
-    if (result || !call->args[1])
+    if (result)
         return result;
     struct note note = {.action = ACTION_ALLOCATE, .call = call->name, .place = place_of_call()};
-
-    if (!runs_now) {
-        graphs_note_capture(stream, call->variant, note.place);
-        return result;
-    }
     struct race_region region = {.start = call_result_word(call, 0), .size = call->args[1]};
 
     region.kind = has_pool ? ask_kind(region.start) : RACE_DEVICE;

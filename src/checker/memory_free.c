@@ -1,13 +1,12 @@
 /* The calls that end memory. Another thread may be given the address before the driver returns, so
  * an allocation is taken out before the call, and judged or put back after it. */
 #include "checker/checker.h"
-#include "checker/graphs.h"
 #include "checker/memory_calls.h"
 #include "checker/memory_query.h"
 #include "checker/memory_rows.h"
 #include "checker/places.h"
 #include "checker/publish.h"
-#include "checker/streams.h"
+#include "checker/stream_scopes.h"
 
 struct departure {
     struct note note;
@@ -45,20 +44,6 @@ static void take(struct departure *departure, struct allocation *allocation)
     }
 }
 
-static void maybe_await_context(struct departure *departure, cu_context context, cu_device device)
-{
-    struct destination legacy = {.stream = (cu_stream)1,
-                                 .context = context,
-                                 .scope = context,
-                                 .device = device,
-                                 .kind = RACE_LEGACY};
-    struct race_stream *stream = context ? streams_get(&legacy) : NULL;
-
-    if (stream)
-        race_order_join(checker.order, &departure->maybe_awaited, &stream->context->all,
-                        RACE_GUARANTEED);
-}
-
 /* Whichever context the work on the memory is in, the driver may wait for it. */
 static void maybe_follow_everything(struct race_step *step)
 {
@@ -71,7 +56,7 @@ static void maybe_follow_everything(struct race_step *step)
 }
 
 static void open_host_step(struct departure *departure, const struct allocation *first,
-                           struct context_name current)
+                           cu_context current)
 {
     struct race_origin origin = {note_keep(&departure->note), .device = RACE_HOST};
 
@@ -80,10 +65,8 @@ static void open_host_step(struct departure *departure, const struct allocation 
         return;
     if (departure->step)
         maybe_follow_everything(departure->step);
-    if (first->context)
-        maybe_await_context(departure, first->context, first->device);
-    else
-        maybe_await_context(departure, current.handle, current.device);
+    if (first->context || current)
+        scopes_snapshot(first->context ? first->context : current, &departure->maybe_awaited);
 }
 
 static cu_result depart(const struct checked_call *call, struct departure *departure)
@@ -114,7 +97,7 @@ static cu_result depart(const struct checked_call *call, struct departure *depar
 cu_result memory_free(struct checked_call *call)
 {
     struct departure departure = {.note = describe(call)};
-    struct context_name current = memory_current_context();
+    cu_context current = memory_current_context();
     bool is_served = false;
 
     checker_lock();
@@ -145,7 +128,7 @@ cu_result memory_free(struct checked_call *call)
 cu_result memory_unmap(struct checked_call *call)
 {
     struct departure departure = {.note = describe(call)};
-    struct context_name current = memory_current_context();
+    cu_context current = memory_current_context();
     uint64_t start = call->args[0], size = call->args[1];
 
     checker_lock();
@@ -164,22 +147,17 @@ cu_result memory_unmap(struct checked_call *call)
 cu_result memory_free_in_stream(struct checked_call *call)
 {
     struct departure departure = {.note = describe(call)};
-    cu_stream stream = call_pointer(call, 1);
     struct destination destination;
 
-    if (!streams_locate(stream, call->variant, &destination)) {
-        cu_result result = call_proceed(call);
-
-        if (!result && call->args[0])
-            graphs_note_capture(stream, call->variant, departure.note.place);
-        return result;
-    }
+    if (!call->args[0])
+        return call_proceed(call);
+    if (!streams_locate(call_pointer(call, 1), call->variant, &destination))
+        return streams_pass_on(call, &destination);
     checker_lock();
     struct allocation *found = find_freeable(call->args[0]);
     bool is_served = found && found->is_served;
 
     if (found && !is_served) {
-        streams_describe(&destination, &departure.note);
         departure.step = streams_enqueue(&destination, departure.note, RACE_ASYNCHRONOUS);
         take(&departure, found);
     }

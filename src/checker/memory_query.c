@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
+#include "agent/contexts.h"
 #include "base/util.h"
 #include "checker/allocations.h"
 #include "checker/checker.h"
@@ -39,11 +39,11 @@ struct memory_facts memory_query(uint64_t address)
     return (struct memory_facts){true, is_managed ? RACE_MANAGED : unmanaged, id, start, size};
 }
 
-struct context_name memory_current_context(void)
+cu_context memory_current_context(void)
 {
     struct context_name name;
 
-    return context_name_current(&name) ? name : (struct context_name){0};
+    return context_name_current(&name) ? name.handle : NULL;
 }
 
 bool memory_is_readable(uint64_t address)

@@ -1,7 +1,7 @@
 /* What the driver says of an address. None of it may have the lock. */
 #pragma once
 
-#include "agent/contexts.h"
+#include "driver/api.h"
 #include "race/completion.h"
 
 struct memory_facts {
@@ -13,9 +13,8 @@ struct memory_facts {
 
 struct memory_facts memory_query(uint64_t address);
 
-/* The current context, or the primary one of a green context. Its handle is NULL if there is none.
- */
-struct context_name memory_current_context(void);
+/* For a green context, its primary one. NULL if there is none. */
+cu_context memory_current_context(void);
 
 /* Whether a load by the host would succeed there. */
 bool memory_is_readable(uint64_t address);
