@@ -101,32 +101,46 @@ struct any_node {
     };
 };
 
+/* cuda.h's own structures, of which those above have the layout. */
+struct CUgraphEdgeData_st;
+union CUlaunchAttributeValue_union;
+struct CUDA_MEMCPY3D_st;
+struct CUDA_MEMSET_NODE_PARAMS_st;
+struct CUDA_HOST_NODE_PARAMS_st;
+struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
+
 /* X(field, symbol, parameters). Drivers for CUDA 12.4 have them all. */
-#define GRAPH_FUNCTIONS(X)                                                                        \
-    X(get_nodes, cuGraphGetNodes, (cu_graph, cu_node *, size_t *))                                \
-    X(get_dependencies, cuGraphNodeGetDependencies_v2, (cu_node, cu_node *, void *, size_t *))    \
-    X(get_type, cuGraphNodeGetType, (cu_node, unsigned *))                                        \
-    X(get_kernel, cuGraphKernelNodeGetParams_v2, (cu_node, void *))                               \
-    X(get_attribute, cuGraphKernelNodeGetAttribute, (cu_node, unsigned, void *))                  \
-    X(get_copy, cuGraphMemcpyNodeGetParams, (cu_node, void *))                                    \
-    X(get_memset, cuGraphMemsetNodeGetParams, (cu_node, void *))                                  \
-    X(get_host, cuGraphHostNodeGetParams, (cu_node, void *))                                      \
-    X(get_child, cuGraphChildGraphNodeGetGraph, (cu_node, cu_graph *))                            \
-    X(get_awaited, cuGraphEventWaitNodeGetEvent, (cu_node, cu_event *))                           \
-    X(get_recorded, cuGraphEventRecordNodeGetEvent, (cu_node, cu_event *))                        \
-    X(get_allocation, cuGraphMemAllocNodeGetParams, (cu_node, void *))                            \
-    X(get_freed, cuGraphMemFreeNodeGetParams, (cu_node, cu_address *))                            \
-    X(clone, cuGraphClone, (cu_graph *, cu_graph))                                                \
-    X(find_in_clone, cuGraphNodeFindInClone, (cu_node *, cu_node, cu_graph))                      \
-    X(add_copy, cuGraphAddMemcpyNode,                                                             \
-      (cu_node *, cu_graph, const cu_node *, size_t, const void *, cu_context))                   \
-    X(add_memset, cuGraphAddMemsetNode,                                                           \
-      (cu_node *, cu_graph, const cu_node *, size_t, const void *, cu_context))                   \
-    X(get_capture, cuStreamGetCaptureInfo_v3,                                                     \
-      (cu_stream, unsigned *, uint64_t *, cu_graph *, const cu_node **, const void **, size_t *)) \
-    X(get_priority, cuStreamGetPriority, (cu_stream, int *))                                      \
-    X(launch_function, cuLaunchHostFunc, (cu_stream, void (*)(void *), void *))                   \
-    X(function_attribute, cuFuncGetAttribute, (int *, unsigned, cu_function))                     \
+#define GRAPH_FUNCTIONS(X)                                                                         \
+    X(get_nodes, cuGraphGetNodes, (cu_graph, cu_node *, size_t *))                                 \
+    X(get_dependencies, cuGraphNodeGetDependencies_v2,                                             \
+      (cu_node, cu_node *, struct CUgraphEdgeData_st *, size_t *))                                 \
+    X(get_type, cuGraphNodeGetType, (cu_node, unsigned *))                                         \
+    X(get_kernel, cuGraphKernelNodeGetParams_v2,                                                   \
+      (cu_node, struct CUDA_KERNEL_NODE_PARAMS_v2_st *))                                           \
+    X(get_attribute, cuGraphKernelNodeGetAttribute,                                                \
+      (cu_node, unsigned, union CUlaunchAttributeValue_union *))                                   \
+    X(get_copy, cuGraphMemcpyNodeGetParams, (cu_node, struct CUDA_MEMCPY3D_st *))                  \
+    X(get_memset, cuGraphMemsetNodeGetParams, (cu_node, struct CUDA_MEMSET_NODE_PARAMS_st *))      \
+    X(get_host, cuGraphHostNodeGetParams, (cu_node, struct CUDA_HOST_NODE_PARAMS_st *))            \
+    X(get_child, cuGraphChildGraphNodeGetGraph, (cu_node, cu_graph *))                             \
+    X(get_awaited, cuGraphEventWaitNodeGetEvent, (cu_node, cu_event *))                            \
+    X(get_recorded, cuGraphEventRecordNodeGetEvent, (cu_node, cu_event *))                         \
+    X(get_allocation, cuGraphMemAllocNodeGetParams,                                                \
+      (cu_node, struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st *))                                        \
+    X(get_freed, cuGraphMemFreeNodeGetParams, (cu_node, cu_address *))                             \
+    X(clone, cuGraphClone, (cu_graph *, cu_graph))                                                 \
+    X(find_in_clone, cuGraphNodeFindInClone, (cu_node *, cu_node, cu_graph))                       \
+    X(add_copy, cuGraphAddMemcpyNode,                                                              \
+      (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_MEMCPY3D_st *, cu_context)) \
+    X(add_memset, cuGraphAddMemsetNode,                                                            \
+      (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_MEMSET_NODE_PARAMS_st *,    \
+       cu_context))                                                                                \
+    X(get_capture, cuStreamGetCaptureInfo_v3,                                                      \
+      (cu_stream, unsigned *, uint64_t *, cu_graph *, const cu_node **,                            \
+       const struct CUgraphEdgeData_st **, size_t *))                                              \
+    X(get_priority, cuStreamGetPriority, (cu_stream, int *))                                       \
+    X(launch_function, cuLaunchHostFunc, (cu_stream, void (*)(void *), void *))                    \
+    X(function_attribute, cuFuncGetAttribute, (int *, unsigned, cu_function))                      \
     X(kernel_attribute, cuKernelGetAttribute, (int *, unsigned, cu_kernel, cu_device))
 
 extern struct graph_driver {

@@ -61,8 +61,9 @@ static cu_result read_predecessors(struct level *level, struct member *member,
     cu_node *from = calloc(count, sizeof *from);
     struct node_edge *edges = calloc(count, sizeof *edges);
 
-    result = from && edges ? graph_driver.get_dependencies(member->handle, from, edges, &count)
-                           : CUDA_OUT_OF_MEMORY;
+    result = from && edges
+                 ? graph_driver.get_dependencies(member->handle, from, (void *)edges, &count)
+                 : CUDA_OUT_OF_MEMORY;
     for (size_t i = 0; !result && i < count; i++) {
         plan->has_launch_order |= edges[i].from_port == NODE_PORT_LAUNCH_ORDER;
         result = link_member(level, member, from[i]);

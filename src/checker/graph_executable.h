@@ -30,6 +30,9 @@ struct executable_graph {
 cu_result graph_launch(struct executable_graph *graph, const struct checked_call *call,
                        const struct destination *destination);
 
+/* The stream follows the graph's launches so far, as it does after an upload. */
+void graph_follow(struct executable_graph *graph, const struct destination *destination);
+
 /* One launch in the engine. */
 struct graph_steps {
     struct executable_graph *graph;

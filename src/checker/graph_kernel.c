@@ -118,7 +118,7 @@ const char *node_kernel_read_attributes(struct node_kernel *kernel, cu_node node
         struct node_attribute attribute = {ids[i], .value.bytes = {0}};
 
         /* An attribute that the driver does not know cannot have been set. */
-        if (graph_driver.get_attribute(node, ids[i], &attribute.value)) {
+        if (graph_driver.get_attribute(node, ids[i], (void *)&attribute.value)) {
             if (ids[i] == NODE_COOPERATIVE)
                 return "a kernel's attributes cannot be read";
         } else if (is_set(&attribute, flags)) {

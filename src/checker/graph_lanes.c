@@ -13,7 +13,7 @@ enum { MAX_SETS = 32, PATIENCE_MS = 2000, NAP_US = 50 };
 
 static struct lane_set {
     struct lanes lanes;
-    struct destination destination; /* zeroed if the set is unused */
+    struct destination destination; /* without a stream if the set is unused */
     pid_t stream_owner;             /* of a thread's own stream */
     pid_t holder;                   /* or 0 */
     bool is_stuck;                  /* somebody has waited for this holder in vain */
@@ -136,6 +136,17 @@ void lanes_give_back(struct lanes *lanes)
     set->is_stuck = false;
     held--;
     checker_unlock();
+}
+
+/* The next stream with this handle must not wait behind these lanes' work. */
+void graphs_forget_stream(cu_stream stream)
+{
+    for (struct lane_set *set = sets; set < sets + MAX_SETS; set++) {
+        if (set->destination.stream == stream) {
+            set->destination.stream = NULL;
+            set->last_use = 0;
+        }
+    }
 }
 
 void lanes_forget_context(cu_context context)

@@ -168,6 +168,25 @@ static cu_result launch_whole(struct graph_steps steps, const struct checked_cal
     return result;
 }
 
+static void skip_node(void *data, uint32_t node, struct race_timeline *timeline)
+{
+    (void)data;
+    (void)node;
+    (void)timeline;
+}
+
+void graph_follow(struct executable_graph *graph, const struct destination *destination)
+{
+    if (graph->ended)
+        agent.driver->stream_wait_event(destination->stream, graph->ended, 0);
+    checker_lock();
+    struct race_stream *stream = streams_get(destination);
+    if (stream && graph->order)
+        race_graph_visit(checker.order, graph->order, stream, &thread_self()->timeline, skip_node,
+                         NULL);
+    checker_unlock();
+}
+
 cu_result graph_launch(struct executable_graph *graph, const struct checked_call *call,
                        const struct destination *destination)
 {

@@ -106,7 +106,7 @@ static cu_context context_of(cu_stream stream)
 void graphs_note_capture(cu_stream stream, unsigned variant, uint32_t place)
 {
     const cu_node *newest;
-    const void *edges;
+    const struct CUgraphEdgeData_st *edges;
     unsigned status;
     uint64_t capture;
     size_t count;

@@ -13,7 +13,7 @@ enum {
 
 call_handler graph_on_add, graph_on_clone, graph_on_destroy, graph_on_destroy_node,
     graph_on_retain_object, graph_on_instantiate, graph_on_update, graph_on_set, graph_on_enable,
-    graph_on_launch, graph_on_destroy_executable;
+    graph_on_upload, graph_on_launch, graph_on_destroy_executable;
 
 #define GRAPH_ROWS(X)                                                              \
     X(cuGraphAddKernelNode, graph_on_add, 0)                                       \
@@ -47,6 +47,8 @@ call_handler graph_on_add, graph_on_clone, graph_on_destroy, graph_on_destroy_no
     X(cuGraphExecEventWaitNodeSetEvent, graph_on_set, 0)                           \
     X(cuGraphExecNodeSetParams, graph_on_set, GRAPH_ANY_NODE)                      \
     X(cuGraphNodeSetEnabled, graph_on_enable, 0)                                   \
+    X(cuGraphUpload, graph_on_upload, 0)                                           \
+    X(cuGraphUpload_ptsz, graph_on_upload, CALL_PER_THREAD)                        \
     X(cuGraphLaunch, graph_on_launch, 0)                                           \
     X(cuGraphLaunch_ptsz, graph_on_launch, CALL_PER_THREAD)                        \
     X(cuGraphExecDestroy, graph_on_destroy_executable, 0)

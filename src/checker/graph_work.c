@@ -7,7 +7,7 @@
 static cu_result read_kernel(struct node_work *work, cu_node node, uint64_t flags)
 {
     struct cu_kernel_node source = {0};
-    cu_result result = graph_driver.get_kernel(node, &source);
+    cu_result result = graph_driver.get_kernel(node, (void *)&source);
 
     if (result)
         return result;
@@ -22,8 +22,9 @@ static cu_result read_kernel(struct node_work *work, cu_node node, uint64_t flag
 static cu_result read_memory(struct node_work *work, cu_node node)
 {
     struct node_allocation allocation = {0};
-    cu_result result = work->type == NODE_FREE ? graph_driver.get_freed(node, &allocation.start)
-                                               : graph_driver.get_allocation(node, &allocation);
+    cu_result result = work->type == NODE_FREE
+                           ? graph_driver.get_freed(node, &allocation.start)
+                           : graph_driver.get_allocation(node, (void *)&allocation);
 
     /* Only the driver's own launch puts memory behind these addresses. */
     work->obstacle = "it allocates or frees memory";
@@ -38,11 +39,11 @@ static cu_result read_parameters(struct node_work *work, cu_node node, uint64_t 
     case NODE_KERNEL:
         return read_kernel(work, node, flags);
     case NODE_COPY:
-        return graph_driver.get_copy(node, &work->copy);
+        return graph_driver.get_copy(node, (void *)&work->copy);
     case NODE_MEMSET:
-        return graph_driver.get_memset(node, &work->memset);
+        return graph_driver.get_memset(node, (void *)&work->memset);
     case NODE_HOST:
-        return graph_driver.get_host(node, &work->host);
+        return graph_driver.get_host(node, (void *)&work->host);
     case NODE_WAIT:
         return graph_driver.get_awaited(node, &work->event);
     case NODE_RECORD:
@@ -127,8 +128,8 @@ static cu_result make_alone(struct node_work *work, cu_context context)
     if (result)
         return result;
     result = work->type == NODE_COPY
-                 ? graph_driver.add_copy(&node, graph, NULL, 0, &work->copy, context)
-                 : graph_driver.add_memset(&node, graph, NULL, 0, &work->memset, context);
+                 ? graph_driver.add_copy(&node, graph, NULL, 0, (void *)&work->copy, context)
+                 : graph_driver.add_memset(&node, graph, NULL, 0, (void *)&work->memset, context);
     if (!result)
         result = agent.driver->graph_instantiate(&work->alone, graph, 0);
     if (result) {

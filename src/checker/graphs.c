@@ -5,12 +5,10 @@
 #include <search.h>
 
 #include "agent/agent.h"
-#include "checker/footprints.h"
 #include "checker/graph_executable.h"
 #include "checker/graph_lanes.h"
 #include "checker/graph_rows.h"
 #include "checker/places.h"
-#include "checker/publish.h"
 
 static void *by_handle;
 static LIST_HEAD(, executable_graph) graphs;
@@ -233,6 +231,19 @@ cu_result graph_on_enable(struct checked_call *call)
     return change(call, follow_enable);
 }
 
+static void follow_upload(struct executable_graph *graph, const struct checked_call *call)
+{
+    struct destination destination;
+
+    if (streams_locate(call_pointer(call, 1), call->variant, &destination))
+        graph_follow(graph, &destination);
+}
+
+cu_result graph_on_upload(struct checked_call *call)
+{
+    return change(call, follow_upload);
+}
+
 cu_result graph_on_launch(struct checked_call *call)
 {
     struct destination destination;
@@ -260,6 +271,8 @@ cu_result graph_on_destroy_executable(struct checked_call *call)
 
 void graphs_forget_context(cu_context context)
 {
+    if (!context)
+        return;
     for (struct executable_graph *graph = LIST_FIRST(&graphs), *next; graph; graph = next) {
         next = LIST_NEXT(graph, link);
         if (graph->context == context || graph->primary == context) {

@@ -18,5 +18,6 @@ void graphs_await_replay(const struct destination *destination);
 /* The analysis thread's turn. */
 void graphs_tend(void);
 
-/* Needs the lock. */
+/* These need the lock. */
+void graphs_forget_stream(cu_stream stream);
 void graphs_forget_context(cu_context context);

@@ -249,6 +249,7 @@ void streams_forget(cu_stream stream)
     struct known_stream *known = find((struct stream_key){.handle = stream});
 
     generation++;
+    graphs_forget_stream(stream);
     if (known)
         drop(known);
 }

@@ -159,7 +159,7 @@ CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
     return cuGraphDestroy((CUgraph)hGraphExec);
 }
 
-CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)
 {
     CUgraph graph = (CUgraph)hGraphExec;
 
@@ -170,7 +170,16 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
     hStream->capture_broken |= hStream->capturing;
     if (hStream->capturing)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    TRY(stream_add(hStream, (struct work){.awaited = graph->last_work}));
+    return stream_add(hStream, (struct work){.awaited = graph->last_work});
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+{
+    CUgraph graph = (CUgraph)hGraphExec;
+
+    ENTER();
+    TRY(stream_resolve(&hStream));
+    TRY(cuGraphUpload(hGraphExec, hStream));
     TRY(run_graph(graph, hStream));
     graph->last_work = stream_last_work(hStream);
     return CUDA_SUCCESS;
