@@ -9,7 +9,7 @@
 enum {
     RACE_MAX_PUBLISHED = 1 << 16,
     RACE_MAX_UNCHECKED = 1024,
-    RACE_UNCHECKED_BYTES = 512, /* of one line */
+    RACE_UNCHECKED_BYTES = 2048, /* of one line */
     RACE_CALL_BYTES = 48,
     RACE_VARIABLE_BYTES = 1024,
     RACE_STACK_FRAMES = 32,

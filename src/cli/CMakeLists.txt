@@ -1,13 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/race[a-z_]*\\.c$")
 add_executable(warpbee ${sources})
-if(EXISTS ${CMAKE_SOURCE_DIR}/src/footprint/setup.h)
-  target_sources(warpbee PRIVATE race.c race_request.c)
-  target_compile_definitions(warpbee PRIVATE HAS_FOOTPRINT)
-  target_link_libraries(warpbee PRIVATE wb_race_report wb_footprint_setup)
-  add_dependencies(warpbee warpbee-race)
-endif()
-target_link_libraries(warpbee PRIVATE wb_report wb_trace wb_exec wb_splice wb_sass wb_driver wb_meeting)
+target_link_libraries(warpbee PRIVATE wb_race_report wb_footprint_setup
+                      wb_report wb_trace wb_exec wb_splice wb_sass wb_driver wb_meeting)
 
 add_subdirectory(${CMAKE_SOURCE_DIR}/tools ${CMAKE_BINARY_DIR}/tools)
-add_dependencies(warpbee warpbee_tools warpbee-agent warpbee-shim)
+add_dependencies(warpbee warpbee_tools warpbee-agent warpbee-race warpbee-shim)

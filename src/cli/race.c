@@ -92,8 +92,7 @@ static int write_report(struct race *race, struct error *error)
     report->command = race->request.command;
     if (!result.used_cuda && !result.note_count)
         silence_explain(&report->base, report->command[0]);
-    status = race_report_gather(report, trace_client_of(race->trace)->shared, &result,
-                                &race->request.options, error);
+    status = race_report_gather(report, trace_client_of(race->trace)->shared, &result, error);
     if (status)
         return status;
     /* Files come first: a closed stderr must not cost them. */

@@ -47,15 +47,28 @@ void elf_file_close(struct elf_file *file)
     *file = (struct elf_file){0};
 }
 
-/* In hexadecimal; "" if there is none. */
+/* In hexadecimal; "" if there is none. libdw's function for this would bring in bzip2 and xz. */
 static void read_build_id(Elf *elf, char text[2 * MAX_BUILD_ID_BYTES + 1])
 {
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    GElf_Shdr header;
+    GElf_Nhdr note;
+    size_t name, id;
 
     *text = '\0';
-    for (ssize_t i = 0; i < size && i < MAX_BUILD_ID_BYTES; i++)
-        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        bool has_notes = gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE;
+        Elf_Data *data = has_notes ? elf_getdata(section, NULL) : NULL;
+
+        for (size_t next = 0; data && (next = gelf_getnote(data, next, &note, &name, &id));) {
+            const uint8_t *bytes = data->d_buf;
+
+            if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
+                memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0)
+                continue;
+            for (size_t i = 0; i < note.n_descsz && i < MAX_BUILD_ID_BYTES; i++)
+                snprintf(text + 2 * i, 3, "%02x", bytes[id + i]);
+        }
+    }
 }
 
 static struct elf_file open_by_build_id(const struct elf_file *file)

@@ -26,8 +26,7 @@ struct race_report {
 
 /* Call it once, after loading the suppressions and setting the caller's fields. */
 int race_report_gather(struct race_report *report, const struct shared_memory *shared,
-                       const struct trace_result *result, const struct race_options *options,
-                       struct error *error);
+                       const struct trace_result *result, struct error *error);
 void race_report_free(struct race_report *report);
 
 void race_report_print_text(FILE *out, const struct race_report *report);
