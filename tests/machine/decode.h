@@ -67,6 +67,8 @@ enum operation {
     OP_MATCH,
     OP_SHFL,
     OP_REDUX,
+    OP_ELECT,
+    OP_TO_UNIFORM,
     OP_PACK_PREDICATES,
     OP_UNPACK_PREDICATES,
     /* Memory. */
@@ -181,7 +183,15 @@ static inline bool instruction_tests_divergence(const struct instruction *instru
 /* BRA.U, which is taken only if every lane that is there would take it. */
 static inline bool instruction_needs_all_lanes(const struct instruction *instruction)
 {
-    return instruction->operation == OP_BRA && word_bits(instruction->word, 32, 33) == 1;
+    return instruction->operation == OP_BRA && word_bits(instruction->word, 32, 33) == 1 &&
+           !word_bit(instruction->word, 84);
+}
+
+/* BRA.U.ANY, which all lanes take if one would. */
+static inline bool instruction_needs_any_lane(const struct instruction *instruction)
+{
+    return instruction->operation == OP_BRA && word_bits(instruction->word, 32, 33) == 1 &&
+           word_bit(instruction->word, 84);
 }
 
 /* The barriers that an instruction sets, as a wait mask. */

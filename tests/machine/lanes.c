@@ -137,6 +137,12 @@ static int compute_lane(struct warp *warp, const struct instruction *instruction
     case OP_SHFL:
         shuffle(warp, instruction->word, values, lanes, (int)lane);
         break;
+    case OP_ELECT:
+        own[SLOT_P_OUT] = lane == first_lane(lanes);
+        break;
+    case OP_TO_UNIFORM:
+        own[SLOT_D] = values[first_lane(lanes)][SLOT_A];
+        break;
     case OP_REDUX:
         own[SLOT_D] = reduce(instruction->word, values, lanes);
         break;

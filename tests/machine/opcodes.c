@@ -27,6 +27,7 @@ enum {
 #define WIDE_ADDRESS BIT(72)
 #define ROUNDING BITS(76, 80)
 #define CONVERSION (BIT(72) | BITS(74, 80) | BITS(84, 85))
+#define TENSOR (BITS(40, 45) | BITS(75, 76) | BITS(79, 82))
 #define NO_P_OUT BITS(81, 83)
 #define CONVERGENCE_BARRIER BITS(16, 19)
 
@@ -81,6 +82,8 @@ const struct opcode opcodes[] = {
     ROW("VOTEU",     0x886, VOTE,        UNIFORM_MOVE, HAS_D | CARRIES | UNIFORM_OUT, BIT(72), 0),
     ROW("MATCH.ANY", 0x3a1, MATCH,       OTHER,   LOADS, BIT(73), BIT(79) | NO_P_OUT),
     ROW("REDUX",     0x3c4, REDUX,       OTHER,   LOADS | UNIFORM_OUT, BIT(73) | BITS(78, 80), 0),
+    ROW("R2UR",      0x2ca, TO_UNIFORM,  ALU,     LOADS | UNIFORM_OUT, 0, NO_P_OUT),
+    ROW("ELECT",     0x82f, ELECT,       ALU,     HAS_P_OUT, 0, BITS(16, 21) | BITS(87, 89)),
     ROW("P2R",       0x803, PACK_PREDICATES,   ALU, LOADS, 0, 0),
     ROW("R2P",       0x804, UNPACK_PREDICATES, ALU, HAS_A, 0, 0),
     ROW("QSPC",      0x3aa, QUERY_SPACE, OTHER,   HAS_A | HAS_P_OUT, BITS(73, 74), WIDE_ADDRESS),
@@ -97,7 +100,7 @@ const struct opcode opcodes[] = {
     ROW("CGAERRBAR", 0x5ab, NOTHING,     OTHER,  0, 0, 0),
     ROW("CCTL.IVALL", 0x98f, NOTHING,    OTHER,  0, 0, BITS(24, 31) | BIT(89)),
     ROW("BRA",       0x947, BRA,         BRANCH, JUMPS, 0, 0),
-    ROW("BRA.U",     0x947, BRA,         BRANCH, JUMPS, 0, BIT(32)),
+    ROW("BRA.U",     0x947, BRA,         BRANCH, JUMPS, BIT(84), BIT(32)),
     ROW("BRA.DIV",   0x947, BRA,         BRANCH, JUMPS, BITS(24, 29), BIT(33) | BIT(91)),
     ROW("EXIT",      0x94d, EXIT,        BRANCH, HAS_P_IN, 0, 0),
     ROW("CALL.REL",  0x944, CALL,        BRANCH, JUMPS, 0, BIT(86)),
@@ -108,6 +111,12 @@ const struct opcode opcodes[] = {
     ROW("WARPSYNC.ALL", 0x948, WARPSYNC, BRANCH, JUMPS, BIT(86), 0),
     ROW("WARPSYNC",  0x348, WARPSYNC,    BRANCH, JUMPS | HAS_A, BIT(86), 0),
     ROW("BAR.SYNC",  0xb1d, BAR,         OTHER,  0, BIT(80), 0),
+
+    /* Tensor copies move no data here. */
+    ROW("UTMALDG",   0x5b4, NOTHING,     OTHER,  STORES | ALL_UNIFORM, TENSOR, 0),
+    ROW("UTMALDG",   0x3b4, NOTHING,     OTHER,  STORES | HAS_C | ALL_UNIFORM, TENSOR, 0),
+    ROW("UTMASTG",   0x3b5, NOTHING,     OTHER,  STORES | ALL_UNIFORM, TENSOR, 0),
+    ROW("UTMAREDG",  0x3b6, NOTHING,     OTHER,  STORES | ALL_UNIFORM, TENSOR | BITS(87, 89), 0),
 
     /* Enough of the rest for the hazard checker to read most of cuBLAS. */
     ROW("FSEL",      0x008, TIMING_ONLY, ALU,    BINARY | FLOATS | HAS_P_IN, BIT(80), 0),
@@ -125,7 +134,6 @@ const struct opcode opcodes[] = {
     ROW("HMUL2",     0x032, TIMING_ONLY, HALF,   BINARY | FLOATS, BITS(60, 61) | BITS(74, 85), 0),
     ROW("F2FP",      0x03e, TIMING_ONLY, ALU,    BINARY, BITS(64, 90), 0),
     ROW("VIMNMX3",   0x00f, TIMING_ONLY, ALU,    TERNARY | HAS_P_IN, BIT(72), 0),
-    ROW("R2UR",      0x2ca, TIMING_ONLY, ALU,    LOADS | UNIFORM_OUT, 0, NO_P_OUT),
     ROW("FCHK",      0x102, TIMING_ONLY, MATH,   HAS_FORMS | STORES | FLOATS | HAS_P_OUT, 0, 0),
     ROW("F2F",       0x104, TIMING_ONLY, MATH,   UNARY | FLOATS, CONVERSION, 0),
     ROW("F2I",       0x105, TIMING_ONLY, MATH,   UNARY | FLOATS, CONVERSION, 0),

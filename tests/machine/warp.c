@@ -185,6 +185,8 @@ static int step(struct warp *warp, struct group group)
     lanes = lanes_where(warp, &instruction->operands[SLOT_GUARD], group.lanes);
     if (instruction_needs_all_lanes(instruction) && lanes != group.lanes)
         lanes = 0;
+    if (instruction_needs_any_lane(instruction) && lanes)
+        lanes = group.lanes;
     if (lanes && instruction->operation >= OP_BRA)
         group.lanes &= ~redirect(warp, instruction, group.next, lanes);
     else if (lanes && instruction->space)

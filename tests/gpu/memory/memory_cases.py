@@ -63,6 +63,12 @@ def filtered(trial: Trial) -> None:
     )
 
 
+def as_predicted(trial: Trial) -> None:
+    expected = values(trial.traced_unchanged().stdout, "expect")
+    require_making_kernels_probed(trial.report())
+    trial.report().require_globals(dict(expected))
+
+
 def unharmed(counter: str, trial: Trial) -> None:
     trial.traced_unchanged()
     report = trial.report()
@@ -82,6 +88,9 @@ def cases() -> Iterator[Case]:
         yield Case(
             f"memory/exact+{backend}+heavy", "accesses each_kind", f"{HEAVY} {ledger}", exact
         )
+        for name in ("scopes", "bulk_copies", "tiles", "columns"):
+            probe = f"operands.bpf.o {KNOWN} --backend {backend}"
+            yield Case(f"memory/{name}+{backend}", f"operands {name}", probe, as_predicted)
     ledger = f"ledger.bpf.o {KNOWN} --backend ptx"
     yield Case("memory/exact+ptx_kinds", "accesses ptx_kinds", ledger, exact)
     yield Case(

@@ -1,0 +1,26 @@
+warpbee_test(test_tensor_sites splice_fixtures wb_loader wb_tensor)
+target_compile_definitions(test_tensor_sites PRIVATE BUILT_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  PTXAS="${toolkit}/bin/ptxas")
+if(NVCC)
+  foreach(form cubin ptx)
+    list(APPEND built ${CMAKE_CURRENT_BINARY_DIR}/kernels.${form})
+    warpbee_gpu_file(${CMAKE_CURRENT_BINARY_DIR}/kernels.${form} INPUTS kernels.cu
+                     FLAGS -${form} -arch=sm_90a)
+  endforeach()
+  add_custom_target(tensor_kernels DEPENDS ${built})
+  add_dependencies(test_tensor_sites tensor_kernels)
+endif()
+
+include(../races/Programs.cmake)
+if(NOT RACE_TESTS_BUILD)
+  race_tests_skip(test_tensor_maps test_tensor_bytes)
+  return()
+endif()
+
+set(checker ${CMAKE_SOURCE_DIR}/src/checker)
+add_library(tensor_checker STATIC surroundings.c ${checker}/tensors.c ${checker}/tensor_maps.c
+            ${checker}/tensor_calls.c)
+target_include_directories(tensor_checker SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+target_link_libraries(tensor_checker PUBLIC wb_tensor standin)
+warpbee_test(test_tensor_maps tensor_checker)
+warpbee_test(test_tensor_bytes tensor_checker wb_loader)
