@@ -22,9 +22,8 @@ void holds_add_kernel(struct race_step *step, const void *parameters, size_t siz
 void holds_note_footprint(const struct race_step *step, const struct race_bytes *bytes,
                           bool writes);
 
-/* A host function is queued, begins, or has ended or failed. While it waits, what it does not
- * follow stays watched. */
-void holds_await_function(struct race_step *step);
+/* While a host function runs, all is watched: for the work that it does not follow, and for work
+ * that is enqueued later. Ending one that has not begun does nothing. */
 void holds_begin_function(struct race_step *step);
 void holds_end_function(struct race_step *step);
 

@@ -121,7 +121,6 @@ static cu_result launch(struct checked_call *call, const struct destination *des
                                        .is_waiting = true,
                                        .step = step};
     LIST_INSERT_HEAD(&waiting, queued, link);
-    holds_await_function(step);
     checker_unlock();
 
     if (queued->function) {

@@ -1,0 +1,1 @@
+warpbee_module(hostwatch wb_base)

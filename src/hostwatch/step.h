@@ -1,0 +1,12 @@
+/* The signal handler: it lets a thread that faults on a watched page run one instruction. */
+#pragma once
+
+#include "hostwatch/hostwatch.h"
+
+extern void (*step_observer)(const struct hostwatch_fault *fault);
+
+/* For SIGSEGV and SIGTRAP, with the asynchronous signals blocked. */
+void step_handle(int number, siginfo_t *info, void *context);
+
+/* Whether the calling thread has begun a step that no trap has ended. */
+bool step_is_pending(void);
