@@ -8,3 +8,6 @@ foreach(module footprint hostwatch)
     target_link_libraries(warpbee-race PRIVATE wb_${module})
   endif()
 endforeach()
+# Other libraries call these hooks before a sanitizer has started.
+set_source_files_properties(libc_calls.c libc_memory.c libc_next.c libc_stdio.c signal_hooks.c
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -1,6 +1,7 @@
 #include "hostwatch/system.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -76,4 +77,9 @@ void guard_leave(uint64_t signals)
 void guard_reset(void)
 {
     is_taken = false;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, guard_reset);
 }
