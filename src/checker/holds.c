@@ -15,11 +15,12 @@ static const char *general_refusal;
 void holds_start(void)
 {
     static const char *const methods[] = {"nothing", "mprotect", "protection keys"};
-    enum hostwatch_method method = HOSTWATCH_OFF;
 
     if (checker.options.watch == WATCH_NONE)
-        general_refusal = "watching is turned off";
-    else if (!(method = faults_start()))
+        return;
+    enum hostwatch_method method = faults_start();
+
+    if (!method)
         general_refusal = "this system cannot step through a protected page";
     else if (!libc_guard_streams())
         agent_log("race: the C library's streams are not guarded against protected buffers");
@@ -55,6 +56,8 @@ static void expose(struct area *area)
 
 void holds_admit(struct race_region region, bool exposed)
 {
+    if (checker.options.watch == WATCH_NONE)
+        return;
     struct area *area = area_create(region.start, region.size);
 
     if (!area) {
@@ -101,7 +104,7 @@ static void hold_exposed(struct race_step *step)
 {
     struct hold *hold = NULL;
 
-    vec_for_each(kernel, &areas.kernels)
+    vec_for_each (kernel, &areas.kernels)
         if (kernel->step->chain == step->chain)
             hold = kernel;
     if (!hold && !(hold = vec_extend(&areas.kernels, 1))) {
@@ -124,7 +127,8 @@ void holds_add_kernel(struct race_step *step, const void *parameters, size_t siz
 
         memcpy(&word, (const char *)parameters + at, sizeof word);
         word = allocations_canonical(word);
-        struct area *area = hostwatch_within(&hostwatch_admitted, word, 1) ? area_holding(word) : NULL;
+        struct area *area =
+            hostwatch_within(&hostwatch_admitted, word, 1) ? area_holding(word) : NULL;
 
         if (!area || area->refusal || area->is_exposed ||
             area->namings[area->naming_count % KEPT_NAMINGS] == step->tick)
@@ -165,8 +169,9 @@ void holds_note_footprint(const struct race_step *step, const struct race_bytes 
         if (area->refusal) {
             report_refusal(area);
         } else if (!was_watched_for(area, step)) {
-            publish_unchecked(1, "launches that %s host memory that was not watched: its address "
-                                 "was in no parameter; try --watch all",
+            publish_unchecked(1,
+                              "launches that %s host memory that was not watched: its address "
+                              "was in no parameter; try --watch all",
                               writes ? "wrote" : "read");
             expose(area);
         }

@@ -124,7 +124,7 @@ static struct hold *find_predecessor(struct area *area, const struct hold *made,
     struct hold *best = NULL;
     uint64_t best_size = UINT64_MAX;
 
-    vec_for_each(hold, &area->holds) {
+    vec_for_each (hold, &area->holds) {
         uint64_t size = hold->lingers ? 0 : hull_of(hold, made).size;
 
         if (!follows(&step->clock, hold->step))
@@ -168,7 +168,7 @@ void area_hold(struct area *area, struct race_step *step, uint64_t start, uint64
 /* A kernel cannot touch what was allocated after its launch. */
 static bool is_held_by_kernel(const struct area *area, bool lingering_counts)
 {
-    vec_for_each(kernel, &areas.kernels)
+    vec_for_each (kernel, &areas.kernels)
         if (area->is_exposed && kernel->step->tick > area->admitted_at &&
             (!kernel->lingers || (lingering_counts && kernel->step->tick > area->lingered_at)))
             return true;
@@ -182,7 +182,7 @@ bool area_is_watched(const struct area *area)
 
 bool area_is_pending(const struct area *area)
 {
-    vec_for_each(hold, &area->holds)
+    vec_for_each (hold, &area->holds)
         if (!hold->lingers)
             return true;
     return areas.functions.count || is_held_by_kernel(area, false);
@@ -196,13 +196,13 @@ void area_refresh(struct area *area)
 
     areas.awaits_kernel |= area->is_exposed && !is_reached;
     set_applied(&area->whole, !area->is_over_budget && (is_reached || areas.functions.count));
-    vec_for_each(hold, &area->holds)
+    vec_for_each (hold, &area->holds)
         set_applied(hold, !area->is_over_budget);
 }
 
 void areas_refresh(void)
 {
     areas.awaits_kernel = false;
-    vec_for_each(area, &areas.list)
+    vec_for_each (area, &areas.list)
         area_refresh(*area);
 }

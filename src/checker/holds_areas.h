@@ -33,10 +33,10 @@ struct area {
 };
 
 extern struct areas {
-    VEC(struct area *) list; /* by address */
-    VEC(struct hold) kernels; /* the last of each chain */
+    VEC(struct area *) list;           /* by address */
+    VEC(struct hold) kernels;          /* the last of each chain */
     VEC(struct race_step *) functions; /* that are running */
-    bool awaits_kernel; /* an exposed area is not watched */
+    bool awaits_kernel;                /* an exposed area is not watched */
 } areas;
 
 /* The index of the first that ends after the address. */

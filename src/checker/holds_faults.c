@@ -144,6 +144,6 @@ enum hostwatch_method faults_start(void)
     const char *keys = secure_getenv("WARPBEE_PROTECTION_KEYS");
 
     dl_iterate_phdr(find_libc, NULL);
-    return hostwatch_start((struct hostwatch_setup){observe, libc_find(&real_sigaction),
-                                                    .may_use_keys = !keys || strcmp(keys, "0") != 0});
+    return hostwatch_start((struct hostwatch_setup){
+        observe, libc_find(&real_sigaction), .may_use_keys = !keys || strcmp(keys, "0") != 0});
 }

@@ -70,7 +70,7 @@ static void review_area(struct area *area, bool has_synchronised, bool kernel_li
     }
     if (area->lingering_accesses >= LINGERING_ACCESSES) {
         area->lingering_accesses = 0;
-        vec_for_each(kernel, &areas.kernels)
+        vec_for_each (kernel, &areas.kernels)
             if (kernel->lingers)
                 area->lingered_at = max_u64(area->lingered_at, kernel->step->tick);
         for (size_t i = area->holds.count; i--;)
@@ -80,8 +80,9 @@ static void review_area(struct area *area, bool has_synchronised, bool kernel_li
     if (area->accesses > checker.options.host_accesses && !area->is_over_budget &&
         area_is_pending(area)) {
         area->is_over_budget = true;
-        publish_unchecked(1, "times that an allocation's watch stopped until the next synchronise, "
-                             "after %lu host accesses",
+        publish_unchecked(1,
+                          "times that an allocation's watch stopped until the next synchronise, "
+                          "after %lu host accesses",
                           checker.options.host_accesses);
     }
 }
@@ -96,7 +97,7 @@ static void review(bool has_synchronised)
             race_step_drop(checker.order, areas.kernels.items[i].step);
             vec_remove(&areas.kernels, i);
         }
-    vec_for_each(area, &areas.list)
+    vec_for_each (area, &areas.list)
         review_area(*area, has_synchronised, kernel_lingers);
     areas_refresh();
 }

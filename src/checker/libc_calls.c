@@ -54,11 +54,11 @@ static inline int64_t call(struct libc_function *next, unsigned skipped, struct 
     return libc_call_with_buffers(function, (uint64_t[]){LIBC_WORD_VALUES}, skipped, use);
 }
 
-#define HOOK(function, use)                                         \
+#define HOOK(function, use)                                            \
     static struct libc_function next_##function = {.name = #function}; \
-    LIBC_HOOK(int64_t, function, (LIBC_WORDS))                      \
-    {                                                               \
-        return call(&next_##function, 0, use, LIBC_WORD_VALUES);    \
+    LIBC_HOOK(int64_t, function, (LIBC_WORDS))                         \
+    {                                                                  \
+        return call(&next_##function, 0, use, LIBC_WORD_VALUES);       \
     }
 SYSTEM_CALLS(HOOK)
 OTHER_FUNCTIONS(HOOK)

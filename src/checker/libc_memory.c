@@ -8,17 +8,17 @@
 #include "checker/holds_faults.h"
 #include "checker/libc_next.h"
 
-#define FUNCTIONS(X)                                         \
-    X(void *, memcpy, (void *, const void *, size_t))        \
-    X(void *, memmove, (void *, const void *, size_t))       \
-    X(void *, memset, (void *, int, size_t))                 \
-    X(int, memcmp, (const void *, const void *, size_t))     \
-    X(void *, memchr, (const void *, int, size_t))           \
-    X(size_t, strlen, (const char *))                        \
-    X(size_t, strnlen, (const char *, size_t))               \
-    X(char *, strchr, (const char *, int))                   \
-    X(int, strcmp, (const char *, const char *))             \
-    X(int, strncmp, (const char *, const char *, size_t))    \
+#define FUNCTIONS(X)                                      \
+    X(void *, memcpy, (void *, const void *, size_t))     \
+    X(void *, memmove, (void *, const void *, size_t))    \
+    X(void *, memset, (void *, int, size_t))              \
+    X(int, memcmp, (const void *, const void *, size_t))  \
+    X(void *, memchr, (const void *, int, size_t))        \
+    X(size_t, strlen, (const char *))                     \
+    X(size_t, strnlen, (const char *, size_t))            \
+    X(char *, strchr, (const char *, int))                \
+    X(int, strcmp, (const char *, const char *))          \
+    X(int, strncmp, (const char *, const char *, size_t)) \
     X(char *, strcpy, (char *, const char *))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator. */
@@ -143,7 +143,8 @@ static size_t room_in_page(const unsigned char *at)
 
 static struct found run_search(struct search search)
 {
-    const volatile unsigned char *bytes = search.bytes, *other = search.other ? search.other : bytes;
+    const volatile unsigned char *bytes = search.bytes,
+                                 *other = search.other ? search.other : bytes;
     struct found found = {0, NO_BYTE, 0};
     bool has_ended = false;
 
@@ -158,8 +159,8 @@ static struct found run_search(struct search search)
         for (; !has_ended && found.index < end; found.index += !has_ended) {
             found.byte = bytes[found.index];
             found.difference = search.other ? found.byte - other[found.index] : 0;
-            has_ended =
-                found.difference || found.byte == search.wanted || (search.is_string && !found.byte);
+            has_ended = found.difference || found.byte == search.wanted ||
+                        (search.is_string && !found.byte);
         }
         hostwatch_pass_end(&second);
         hostwatch_pass_end(&first);

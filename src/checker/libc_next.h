@@ -16,10 +16,12 @@ struct libc_function {
 };
 
 /* The definition that ours hides; if there is none, a function that fails with ENOSYS. The first
- * call needs the dynamic linker, so a constructor should make it for what a signal handler calls. */
+ * call needs the dynamic linker, so a constructor should make it for what a signal handler calls.
+ */
 void *libc_find(struct libc_function *function);
 
-#define LIBC_WORDS uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g
+#define LIBC_WORDS \
+    uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g
 #define LIBC_WORD_VALUES a, b, c, d, e, f, g
 enum { LIBC_WORD_COUNT = 7 };
 

@@ -69,7 +69,8 @@ static ssize_t write_stream(FILE *stream, void *bytes, ssize_t size)
 
 static bool replace(stream_operation **table, stream_operation *old, stream_operation *hook)
 {
-    for (stream_operation **slot = table; table && old && slot < table + STREAM_OPERATIONS; slot++) {
+    for (stream_operation **slot = table; table && old && slot < table + STREAM_OPERATIONS;
+         slot++) {
         void *page = (char *)slot - (uintptr_t)slot % X86_PAGE;
 
         if (*slot != old)

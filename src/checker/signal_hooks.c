@@ -9,9 +9,10 @@
 #include "hostwatch/signals.h"
 #include "hostwatch/system.h"
 
-#define FUNCTIONS(X) \
-    X(sigaction) X(signal) X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) \
-    X(pselect) X(epoll_pwait)
+#define FUNCTIONS(X)                                                                             \
+    X(sigaction)                                                                                 \
+    X(signal) X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) X(pselect) \
+        X(epoll_pwait)
 
 #define DEFINE(function) static struct libc_function next_##function = {.name = #function};
 FUNCTIONS(DEFINE)
@@ -39,15 +40,15 @@ static bool concerns_watch(int number, sighandler_t handler)
     return (number == SIGSEGV || number == SIGTRAP) && handler != SIG_ERR;
 }
 
-#define HANDLER_HOOK(name, function, flags)                                                \
-    LIBC_HOOK(sighandler_t, name, (int number, sighandler_t handler))                      \
-    {                                                                                      \
-        if (concerns_watch(number, handler))                                               \
-            return set_handler(number, handler, flags);                                    \
-        sighandler_t old = NEXT(function)(number, handler);                                \
-        if (old != SIG_ERR)                                                                \
-            signals_forget_action_mask(number);                                            \
-        return old;                                                                        \
+#define HANDLER_HOOK(name, function, flags)                           \
+    LIBC_HOOK(sighandler_t, name, (int number, sighandler_t handler)) \
+    {                                                                 \
+        if (concerns_watch(number, handler))                          \
+            return set_handler(number, handler, flags);               \
+        sighandler_t old = NEXT(function)(number, handler);           \
+        if (old != SIG_ERR)                                           \
+            signals_forget_action_mask(number);                       \
+        return old;                                                   \
     }
 HANDLER_HOOK(signal, signal, SA_RESTART)
 HANDLER_HOOK(bsd_signal, signal, SA_RESTART)
@@ -108,15 +109,15 @@ LIBC_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
 
 /* These wait with another mask, under which a handler may run. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists. */
-#define WAIT_HOOK(function, parameters, ...)                          \
-    LIBC_HOOK(int, function, parameters)                              \
-    {                                                                 \
-        sigset_t room;                                                \
-        mask = translate(mask, &room);                                \
-        struct hostwatch_pass pass = hostwatch_pass_anywhere();       \
-        int result = NEXT(function)(__VA_ARGS__);                     \
-        hostwatch_pass_end(&pass);                                    \
-        return result;                                                \
+#define WAIT_HOOK(function, parameters, ...)                    \
+    LIBC_HOOK(int, function, parameters)                        \
+    {                                                           \
+        sigset_t room;                                          \
+        mask = translate(mask, &room);                          \
+        struct hostwatch_pass pass = hostwatch_pass_anywhere(); \
+        int result = NEXT(function)(__VA_ARGS__);               \
+        hostwatch_pass_end(&pass);                              \
+        return result;                                          \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define WAIT const struct timespec *wait, const sigset_t *mask
@@ -124,8 +125,9 @@ WAIT_HOOK(sigsuspend, (const sigset_t *mask), mask)
 WAIT_HOOK(ppoll, (struct pollfd * files, nfds_t count, WAIT), files, count, wait, mask)
 WAIT_HOOK(pselect, (int count, fd_set *in, fd_set *out, fd_set *odd, WAIT), count, in, out, odd,
           wait, mask)
-WAIT_HOOK(epoll_pwait, (int file, struct epoll_event *events, int count, int ms, const sigset_t *mask),
-          file, events, count, ms, mask)
+WAIT_HOOK(epoll_pwait,
+          (int file, struct epoll_event *events, int count, int ms, const sigset_t *mask), file,
+          events, count, ms, mask)
 
 /* The process may have been started with the signals blocked. */
 __attribute__((constructor)) static void start(void)

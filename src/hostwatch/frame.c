@@ -41,10 +41,10 @@ void frame_set_stepping(ucontext_t *context, bool stepping)
     *flags = (*flags & ~TRAP_FLAG) | (stepping ? TRAP_FLAG : 0);
 }
 
-#define REPEAT(instruction)                                   \
-    __asm__ volatile("rep " instruction                       \
+#define REPEAT(instruction)                                  \
+    __asm__ volatile("rep " instruction                      \
                      : "+D"(to), "+S"(from), "+c"(remaining) \
-                     : "a"(saved[REG_RAX])                    \
+                     : "a"(saved[REG_RAX])                   \
                      : "memory")
 #define REPEAT_FOR(bytes, suffix)              \
     if (instruction->size == (bytes) && moves) \

@@ -34,7 +34,7 @@ enum hostwatch_method hostwatch_start(struct hostwatch_setup setup);
 enum hostwatch_memory {
     HOSTWATCH_WRITABLE,
     HOSTWATCH_READ_ONLY,
-    HOSTWATCH_STACK, /* or thread-local storage: a signal handler needs both */
+    HOSTWATCH_STACK,   /* or thread-local storage: a signal handler needs both */
     HOSTWATCH_UNUSUAL, /* executable, unmapped, or of mixed rights */
     HOSTWATCH_FRAGILE, /* this version of Linux would copy a pinned page after a change of rights */
 };
@@ -77,7 +77,8 @@ uint64_t hostwatch_first_seen(uint64_t start, uint64_t size, bool writes);
 bool hostwatch_has_admitted(uint64_t start, uint64_t size);
 
 /* During a pass, the thread and its system calls reach a range unseen, also if a watch begins
- * meanwhile. With mprotect, so do other threads. Passes end in reverse order. Zeroed, it is none. */
+ * meanwhile. With mprotect, so do other threads. Passes end in reverse order. Zeroed, it is none.
+ */
 struct hostwatch_pass {
     uint64_t start, size;
     uint32_t rights;

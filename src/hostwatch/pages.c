@@ -68,7 +68,8 @@ static long protect(struct page_span span, enum hostwatch_level level)
     int rights = pages_find(span.first)->is_read_only ? PROT_READ : PROT_READ | PROT_WRITE;
 
     pages.changes++;
-    pages_for_each(page, span) {
+    pages_for_each(page, span)
+    {
         page->applied = level;
         page->was_protected = true;
     }
@@ -86,8 +87,27 @@ static bool is_closed_like(uint64_t number, const struct page *model)
     return page && page->applied && page->is_read_only == model->is_read_only;
 }
 
-/* Splitting a mapping fails at vm.max_map_count. Opening all that is closed around it only joins
- * mappings. Single pages get past holes, where the program has unmapped memory. */
+/* A closed range may have merged with the program's own inaccessible memory, so even opening all of
+ * it can take two more mappings. These are kept for that. */
+static void hold_spare_mappings(bool holds)
+{
+    enum { SPARE_PAGES = 16 };
+    static uint64_t spare;
+
+    if (!spare)
+        spare = (uintptr_t)system_map(SPARE_PAGES * X86_PAGE);
+    for (uint64_t i = 1; spare && i < SPARE_PAGES - 1; i += 2)
+        system_call(SYS_mprotect, spare + i * X86_PAGE, X86_PAGE,
+                    holds ? PROT_READ : PROT_READ | PROT_WRITE, 0);
+}
+
+void pages_start(void)
+{
+    hold_spare_mappings(true);
+}
+
+/* Splitting a mapping fails at vm.max_map_count, so all that is closed around the span is opened.
+ * Single pages get past holes, where the program has unmapped memory. */
 static void give_up(struct page_span span)
 {
     const struct page *model = pages_find(span.first);
@@ -96,21 +116,23 @@ static void give_up(struct page_span span)
         span.first--;
     while (is_closed_like(span.end, model))
         span.end++;
-    pages_for_each(page, span) {
+    pages_for_each(page, span)
+    {
         pages.lapses += page->wanted && rest.first == span.first;
         page->is_spared = true;
         page->wanted = HOSTWATCH_NOTHING;
     }
+    hold_spare_mappings(false);
     if (protect(span, HOSTWATCH_NOTHING))
         for (uint64_t number = span.first; number < span.end; number++)
             protect((struct page_span){number, number + 1}, HOSTWATCH_NOTHING);
+    hold_spare_mappings(true);
 }
 
 void pages_apply(struct page_span span)
 {
-    pages_for_each(page, span)
-        if (page->wanted != level_wanted(page))
-            atomic_store_explicit(&page->wanted, level_wanted(page), memory_order_relaxed);
+    pages_for_each(page, span) if (page->wanted != level_wanted(page))
+        atomic_store_explicit(&page->wanted, level_wanted(page), memory_order_relaxed);
     for (const struct page *page; (page = pages_next(&span));) {
         enum hostwatch_level level = level_due(page);
         struct page_span run = {span.first, span.first + 1};
@@ -129,14 +151,12 @@ void pages_apply(struct page_span span)
 
 void pages_add_pass(struct page_span span)
 {
-    pages_for_each(page, span)
-        page->passes++;
+    pages_for_each(page, span) page->passes++;
     pages_apply(span);
 }
 
 void pages_remove_pass(struct page_span span)
 {
-    pages_for_each(page, span)
-        page->passes -= page->passes > 0;
+    pages_for_each(page, span) page->passes -= page->passes > 0;
     pages_apply(span);
 }

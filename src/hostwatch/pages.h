@@ -25,6 +25,8 @@ extern struct pages {
     _Atomic uint64_t lapses;
 } pages;
 
+void pages_start(void);
+
 /* Leaves out what lies beyond the addresses of a process. */
 struct page_span pages_of(uint64_t start, uint64_t size);
 
@@ -36,9 +38,9 @@ bool pages_make(struct page_span span);
 struct page *pages_next(struct page_span *span);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): item is a declarator. */
-#define pages_for_each(item, span)                                               \
+#define pages_for_each(item, span)                                                     \
     for (struct page_span rest = (span); rest.first < rest.end; rest.first = rest.end) \
-        for (struct page *item; (item = pages_next(&rest)); rest.first++)
+        for (struct page * item; (item = pages_next(&rest)); rest.first++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Gives the pages the protection that their state asks for. A page for which that fails is spared.

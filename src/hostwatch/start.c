@@ -77,8 +77,9 @@ static enum hostwatch_method choose_method(bool may_use_keys)
 
 static void stop_in_child(void)
 {
-    struct page_span all = pages_of(hostwatch_watched.start, hostwatch_watched.end
-                                        ? hostwatch_watched.end - hostwatch_watched.start : 0);
+    struct page_span all =
+        pages_of(hostwatch_watched.start,
+                 hostwatch_watched.end ? hostwatch_watched.end - hostwatch_watched.start : 0);
 
     guard_reset();
     uint64_t signals = guard_enter();
@@ -96,6 +97,7 @@ enum hostwatch_method hostwatch_start(struct hostwatch_setup setup)
     enum hostwatch_method method = HOSTWATCH_OFF;
 
     xsave_start();
+    pages_start();
     step_observer = count_trial_fault;
     trial_page = system_map(X86_PAGE);
     if (trial_page && !pthread_atfork(NULL, NULL, stop_in_child) &&

@@ -220,7 +220,8 @@ static bool decode_operand(struct encoding *encoding, struct x86_instruction *ou
         return false;
     unsigned modrm = *encoding->next++, reg = modrm >> 3 & 7;
 
-    form = x86_find_form(encoding->map, encoding->opcode, encoding->prefix, reg, encoding->excluded);
+    form =
+        x86_find_form(encoding->map, encoding->opcode, encoding->prefix, reg, encoding->excluded);
     if (!form || modrm >> 6 == 3)
         return false;
     apply_form(encoding, form, reg | encoding->high_reg, out);

@@ -25,14 +25,14 @@ static const struct x86_form forms_0f[] = {
     {0x2a, 0x2a, P_PACKED, 8}, /* cvtpi2ps */
     {0x2a, 0x2a, P_SCALAR, W_4_8},
     {0x2b, 0x2b, P_PACKED, FULL, 0, WRITES}, /* movntps */
-    {0x2c, 0x2d, P_NONE, 8}, /* cvtps2pi */
+    {0x2c, 0x2d, P_NONE, 8},                 /* cvtps2pi */
     {0x2c, 0x2d, P_66, 16},
     {0x2c, 0x2d, P_F3, 4},
     {0x2c, 0x2d, P_F2, 8},
     {0x2e, 0x2f, P_NONE, 4}, /* comiss */
     {0x2e, 0x2f, P_66, 8},
     {0x40, 0x4f, P_ANY, OPERAND, 0, GENERAL | ONLY_LEGACY}, /* cmov */
-    {0x51, 0x59, P_PACKED, FULL, W_4_8}, /* arithmetic */
+    {0x51, 0x59, P_PACKED, FULL, W_4_8},                    /* arithmetic */
     {0x51, 0x5a, P_F3, 4},
     {0x51, 0x5a, P_F2, 8},
     {0x5a, 0x5a, P_NONE, HALF, 4}, /* cvtps2pd */
@@ -48,9 +48,9 @@ static const struct x86_form forms_0f[] = {
     {0x66, 0x66, P_PACKED, FULL, 4, MMX},
     {0x67, 0x6d, P_PACKED, FULL, 0, MMX},
     {0x6e, 0x6e, P_PACKED, W_4_8, 0, PLAIN}, /* movd */
-    {0x6f, 0x6f, P_F2, FULL, W_1_2}, /* movdqu */
+    {0x6f, 0x6f, P_F2, FULL, W_1_2},         /* movdqu */
     {0x6f, 0x6f, P_ANY, FULL, W_4_8, MMX},
-    {0x70, 0x70, P_ANY, FULL, 0, MMX | IMM8}, /* pshufd */
+    {0x70, 0x70, P_ANY, FULL, 0, MMX | IMM8},      /* pshufd */
     {0x71, 0x71, P_66, FULL, 2, ONLY_EVEX | IMM8}, /* shifts by a constant */
     {0x72, 0x73, P_66, FULL, W_4_8, ONLY_EVEX | IMM8},
     {0x74, 0x74, P_PACKED, FULL, 1, MMX},
@@ -63,17 +63,17 @@ static const struct x86_form forms_0f[] = {
     {0x7a, 0x7a, P_F3, W_HALF_FULL, W_4_8, ONLY_EVEX},
     {0x7a, 0x7a, P_F2, FULL, W_4_8, ONLY_EVEX},
     {0x7b, 0x7b, P_SCALAR, W_4_8, 0, ONLY_EVEX},
-    {0x7c, 0x7d, P_66 | P_F2, FULL}, /* haddps */
+    {0x7c, 0x7d, P_66 | P_F2, FULL},                  /* haddps */
     {0x7e, 0x7e, P_PACKED, W_4_8, 0, WRITES | PLAIN}, /* movd */
     {0x7e, 0x7e, P_F3, 8, 0, PLAIN},
     {0x7f, 0x7f, P_F2, FULL, W_1_2, WRITES}, /* movdqu */
     {0x7f, 0x7f, P_ANY, FULL, W_4_8, WRITES | MMX},
     {0x90, 0x9f, P_ANY, 1, 0, WRITES | GENERAL | ONLY_LEGACY}, /* setcc */
-    {0x90, 0x90, P_NONE, W_2_8, 0, ONLY_VEX}, /* kmov */
+    {0x90, 0x90, P_NONE, W_2_8, 0, ONLY_VEX},                  /* kmov */
     {0x90, 0x90, P_66, W_1_4, 0, ONLY_VEX},
     {0x91, 0x91, P_NONE, W_2_8, 0, WRITES | ONLY_VEX},
     {0x91, 0x91, P_66, W_1_4, 0, WRITES | ONLY_VEX},
-    {0xa3, 0xa3, P_ANY, OPERAND, 0, GENERAL, 0, X86_BIT}, /* bt */
+    {0xa3, 0xa3, P_ANY, OPERAND, 0, GENERAL, 0, X86_BIT},     /* bt */
     {0xa4, 0xa4, P_ANY, OPERAND, 0, WRITES | GENERAL | IMM8}, /* shld */
     {0xa5, 0xa5, P_ANY, OPERAND, 0, WRITES | GENERAL},
     {0xab, 0xab, P_ANY, OPERAND, 0, WRITES | GENERAL, 0, X86_BIT}, /* bts */
@@ -83,7 +83,7 @@ static const struct x86_form forms_0f[] = {
     {0xae, 0xae, P_NONE, 4, 0, WRITES | GENERAL, 0x08},
     {0xae, 0xae, P_NONE, 1, 0, GENERAL, 0x80, X86_NO_BYTES}, /* clflush */
     {0xae, 0xae, P_66, 1, 0, GENERAL, 0xc0, X86_NO_BYTES},
-    {0xaf, 0xaf, P_ANY, OPERAND, 0, GENERAL}, /* imul */
+    {0xaf, 0xaf, P_ANY, OPERAND, 0, GENERAL},    /* imul */
     {0xb0, 0xb0, P_ANY, 1, 0, WRITES | GENERAL}, /* cmpxchg */
     {0xb1, 0xb1, P_ANY, OPERAND, 0, WRITES | GENERAL},
     {0xb3, 0xb3, P_ANY, OPERAND, 0, WRITES | GENERAL, 0, X86_BIT},
@@ -102,12 +102,12 @@ static const struct x86_form forms_0f[] = {
     {0xc2, 0xc2, P_F3, 4, 0, IMM8},
     {0xc2, 0xc2, P_F2, 8, 0, IMM8},
     {0xc3, 0xc3, P_NONE, W_4_8, 0, WRITES | PLAIN | GENERAL}, /* movnti */
-    {0xc4, 0xc4, P_PACKED, 2, 0, IMM8}, /* pinsrw */
-    {0xc6, 0xc6, P_PACKED, FULL, 0, IMM8}, /* shufps */
-    {0xc7, 0xc7, P_ANY, W_8_16, 0, WRITES | GENERAL, 0x02}, /* cmpxchg16b */
-    {0xd0, 0xd0, P_66 | P_F2, FULL}, /* addsubps */
-    {0xd1, 0xd3, P_PACKED, 16, 0, MMX}, /* shifts by a count */
-    {0xd4, 0xd4, P_PACKED, FULL, W_4_8, MMX}, /* integer arithmetic, from here on */
+    {0xc4, 0xc4, P_PACKED, 2, 0, IMM8},                       /* pinsrw */
+    {0xc6, 0xc6, P_PACKED, FULL, 0, IMM8},                    /* shufps */
+    {0xc7, 0xc7, P_ANY, W_8_16, 0, WRITES | GENERAL, 0x02},   /* cmpxchg16b */
+    {0xd0, 0xd0, P_66 | P_F2, FULL},                          /* addsubps */
+    {0xd1, 0xd3, P_PACKED, 16, 0, MMX},                       /* shifts by a count */
+    {0xd4, 0xd4, P_PACKED, FULL, W_4_8, MMX},                 /* integer arithmetic, from here on */
     {0xd5, 0xd5, P_PACKED, FULL, 2, MMX},
     {0xd6, 0xd6, P_66, 8, 0, WRITES | PLAIN}, /* movq */
     {0xd8, 0xd8, P_PACKED, FULL, 1, MMX},

@@ -20,7 +20,7 @@ static const struct x86_form forms_0f38[] = {
     {0x1c, 0x1c, P_PACKED, FULL, 1, MMX}, /* pabsb */
     {0x1d, 0x1d, P_PACKED, FULL, 2, MMX},
     {0x1e, 0x1f, P_PACKED, FULL, W_4_8, MMX},
-    {0x20, 0x20, P_66, HALF, 1}, /* pmovsx, pmovzx */
+    {0x20, 0x20, P_66, HALF, 1},                     /* pmovsx, pmovzx */
     {0x20, 0x20, P_F3, HALF, 1, WRITES | ONLY_EVEX}, /* the narrowing stores */
     {0x21, 0x21, P_66, QUARTER, 1},
     {0x21, 0x21, P_F3, QUARTER, 1, WRITES | ONLY_EVEX},
@@ -37,7 +37,7 @@ static const struct x86_form forms_0f38[] = {
     {0x28, 0x29, P_66, FULL, W_4_8},
     {0x2a, 0x2b, P_66, FULL},
     {0x2c, 0x2c, P_66, FULL, 4, ONLY_VEX, 0, X86_SIGN_MASKED}, /* vmaskmovps */
-    {0x2c, 0x2c, P_66, FULL, W_4_8, ONLY_EVEX}, /* vscalefps */
+    {0x2c, 0x2c, P_66, FULL, W_4_8, ONLY_EVEX},                /* vscalefps */
     {0x2d, 0x2d, P_66, FULL, 8, ONLY_VEX, 0, X86_SIGN_MASKED},
     {0x2d, 0x2d, P_66, W_4_8, 0, ONLY_EVEX},
     {0x2e, 0x2e, P_66, FULL, 4, WRITES | ONLY_VEX, 0, X86_SIGN_MASKED},
@@ -60,7 +60,7 @@ static const struct x86_form forms_0f38[] = {
     {0x4d, 0x4d, P_66, W_4_8, 0, ONLY_EVEX},
     {0x4e, 0x4e, P_66, FULL, W_4_8},
     {0x4f, 0x4f, P_66, W_4_8, 0, ONLY_EVEX},
-    {0x50, 0x53, P_ANY, FULL, 4}, /* dot products */
+    {0x50, 0x53, P_PACKED | P_F3, FULL, 4}, /* dot products */
     {0x54, 0x54, P_66, FULL, W_1_2},
     {0x55, 0x55, P_66, FULL, W_4_8},
     {0x58, 0x58, P_66, 4},
@@ -78,7 +78,7 @@ static const struct x86_form forms_0f38[] = {
     {0x72, 0x72, P_F2, FULL},
     {0x73, 0x73, P_66, FULL, W_4_8},
     {0x75, 0x77, P_66, FULL}, /* permutations */
-    {0x78, 0x78, P_66, 1}, /* broadcasts */
+    {0x78, 0x78, P_66, 1},    /* broadcasts */
     {0x79, 0x79, P_66, 2},
     {0x7d, 0x7f, P_66, FULL},
     {0x83, 0x83, P_66, FULL},
@@ -89,7 +89,7 @@ static const struct x86_form forms_0f38[] = {
     {0x8e, 0x8e, P_66, FULL, W_4_8, WRITES | ONLY_VEX, 0, X86_SIGN_MASKED},
     {0x8f, 0x8f, P_66, FULL, 1},
     {0x90, 0x93, P_66, W_4_8, W_4_8, NOT_LEGACY, 0, X86_SCATTERED}, /* gathers */
-    {0x96, 0x98, P_66, FULL, W_4_8}, /* fused multiply-adds */
+    {0x96, 0x98, P_66, FULL, W_4_8},                                /* fused multiply-adds */
     {0x99, 0x99, P_66, W_4_8},
     {0x9a, 0x9a, P_66, FULL, W_4_8},
     {0x9b, 0x9b, P_66, W_4_8},
@@ -103,7 +103,7 @@ static const struct x86_form forms_0f38[] = {
     {0xc8, 0xcd, P_NONE, 16, 0, ONLY_LEGACY}, /* SHA */
     {0xcf, 0xcf, P_66, FULL, 1},
     {0xdb, 0xdf, P_66, FULL},
-    {0xf0, 0xf0, P_F2, 1, 0, GENERAL | ONLY_LEGACY}, /* crc32 */
+    {0xf0, 0xf0, P_F2, 1, 0, GENERAL | ONLY_LEGACY},           /* crc32 */
     {0xf0, 0xf0, P_PACKED, OPERAND, 0, GENERAL | ONLY_LEGACY}, /* movbe */
     {0xf1, 0xf1, P_F2, OPERAND, 0, GENERAL | ONLY_LEGACY},
     {0xf1, 0xf1, P_PACKED, OPERAND, 0, WRITES | GENERAL | ONLY_LEGACY},
@@ -114,15 +114,15 @@ static const struct x86_form forms_0f38[] = {
 
 const struct x86_table x86_table_0f38 = {forms_0f38, ARRAY_COUNT(forms_0f38)};
 
-/* Each of these ends with a byte of constant.  */
+/* Each of these ends with a byte of constant. */
 static const struct x86_form forms_0f3a[] = {
-    {0x00, 0x06, P_66, FULL}, /* permutations and blends */
+    {0x00, 0x06, P_66, FULL},        /* permutations and blends */
     {0x08, 0x09, P_66, FULL, W_4_8}, /* rounding */
     {0x0a, 0x0a, P_66, 4},
     {0x0b, 0x0b, P_66, 8},
     {0x0c, 0x0e, P_66, FULL},
     {0x0f, 0x0f, P_PACKED, FULL, 0, MMX}, /* palignr */
-    {0x14, 0x14, P_66, 1, 0, WRITES}, /* pextrb */
+    {0x14, 0x14, P_66, 1, 0, WRITES},     /* pextrb */
     {0x15, 0x15, P_66, 2, 0, WRITES},
     {0x16, 0x16, P_66, W_4_8, 0, WRITES},
     {0x17, 0x17, P_66, 4, 0, WRITES},

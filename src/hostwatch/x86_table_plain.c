@@ -14,7 +14,7 @@ static const struct x86_form forms_plain[] = {
     {0x39, 0x39, P_ANY, OPERAND, 0, PLAIN},
     {0x3a, 0x3a, P_ANY, 1, 0, PLAIN},
     {0x3b, 0x3b, P_ANY, OPERAND, 0, PLAIN},
-    {0x63, 0x63, P_ANY, 4, 0, PLAIN}, /* movsxd */
+    {0x63, 0x63, P_NONE, 4, 0, PLAIN},      /* movsxd */
     {0x69, 0x69, P_ANY, OPERAND, 0, IMM32}, /* imul */
     {0x6b, 0x6b, P_ANY, OPERAND, 0, IMM8},
     {0x80, 0x80, P_ANY, 1, 0, WRITES | IMM8, 0x7f}, /* arithmetic with a constant */
@@ -34,7 +34,7 @@ static const struct x86_form forms_plain[] = {
     {0x8c, 0x8c, P_ANY, 2, 0, WRITES},
     {0x8e, 0x8e, P_ANY, 2},
     {0x8f, 0x8f, P_ANY, PUSHED, 0, WRITES, 0x01}, /* pop */
-    {0xc0, 0xc0, P_ANY, 1, 0, WRITES | IMM8}, /* shifts */
+    {0xc0, 0xc0, P_ANY, 1, 0, WRITES | IMM8},     /* shifts */
     {0xc1, 0xc1, P_ANY, OPERAND, 0, WRITES | IMM8},
     {0xc6, 0xc6, P_ANY, 1, 0, WRITES | PLAIN | IMM8, 0x01}, /* mov */
     {0xc7, 0xc7, P_ANY, OPERAND, 0, WRITES | PLAIN | IMM32, 0x01},
@@ -68,14 +68,14 @@ static const struct x86_form forms_plain[] = {
     {0xdf, 0xdf, P_ANY, 10, 0, WRITES, 0x40},
     {0xdf, 0xdf, P_ANY, 8, 0, WRITES, 0x80},
     {0xf6, 0xf6, P_ANY, 1, 0, PLAIN | IMM8, 0x03}, /* test */
-    {0xf6, 0xf6, P_ANY, 1, 0, WRITES, 0x0c}, /* not, neg */
-    {0xf6, 0xf6, P_ANY, 1, 0, 0, 0xf0}, /* mul, div */
+    {0xf6, 0xf6, P_ANY, 1, 0, WRITES, 0x0c},       /* not, neg */
+    {0xf6, 0xf6, P_ANY, 1, 0, 0, 0xf0},            /* mul, div */
     {0xf7, 0xf7, P_ANY, OPERAND, 0, PLAIN | IMM32, 0x03},
     {0xf7, 0xf7, P_ANY, OPERAND, 0, WRITES, 0x0c},
     {0xf7, 0xf7, P_ANY, OPERAND, 0, 0, 0xf0},
     {0xfe, 0xfe, P_ANY, 1, 0, WRITES, 0x03}, /* inc, dec */
     {0xff, 0xff, P_ANY, OPERAND, 0, WRITES, 0x03},
-    {0xff, 0xff, P_ANY, 8, 0, 0, 0x14}, /* call, jmp */
+    {0xff, 0xff, P_ANY, 8, 0, 0, 0x14},      /* call, jmp */
     {0xff, 0xff, P_ANY, PUSHED, 0, 0, 0x40}, /* push */
 };
 

@@ -1,0 +1,8 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+warpbee_test(test_hostwatch_decode wb_hostwatch)
+foreach(part accesses pages signals)
+  warpbee_test(test_hostwatch_${part} wb_hostwatch)
+  target_sources(test_hostwatch_${part} PRIVATE watched.c)
+endforeach()
