@@ -71,7 +71,7 @@ static bool is_runtime_entry(const char *name)
     return name && !strncmp(name, "cuda", 4) && name[4] >= 'A' && name[4] <= 'Z';
 }
 
-bool code_frame_is_systems(const struct code_frame *frame)
+static bool is_systems(const struct code_frame *frame)
 {
     const char *name = frame->function.brief;
 
@@ -81,6 +81,38 @@ bool code_frame_is_systems(const struct code_frame *frame)
     if (frame->file)
         return is_among(frame->file, system_sources);
     return is_runtime_entry(name) || is_among(name, system_functions);
+}
+
+/* A header that is reached by two routes is still one file. The sources need not be here. */
+static void straighten_path(char *path)
+{
+    char *end = path;
+
+    for (const char *part = path, *next; *part == '/'; part = next) {
+        next = strchrnul(part + 1, '/');
+        size_t length = next - part;
+
+        if (length == 3 && !strncmp(part, "/..", 3)) {
+            while (end > path && *--end != '/')
+                continue;
+        } else if (length > 2 || (length == 2 && part[1] != '.')) {
+            memmove(end, part, length);
+            end += length;
+        }
+    }
+    if (end > path)
+        *end = '\0';
+}
+
+void code_frame_finish(struct report *report, struct code_frame *frame)
+{
+    char *file = frame->file ? arena_strdup(&report->arena, frame->file) : NULL;
+
+    report->out_of_memory |= frame->file && !file;
+    frame->is_systems = is_systems(frame);
+    frame->file = file;
+    if (file)
+        straighten_path(file);
 }
 
 /* nvcc gives the host a function with the kernel's name and line, which only calls the stub. */
@@ -116,7 +148,7 @@ void code_place_find_headline(struct code_place *place, const struct code_name *
     for (size_t i = 0; i < place->count && !place->is_users; i++) {
         const struct code_frame *frame = place->frames[i];
 
-        if (code_frame_is_systems(frame) || is_inside_runtime(place, i))
+        if (frame->is_systems || is_inside_runtime(place, i))
             continue;
         if (stands_for_kernel(&frame->function, kernel)) {
             kernel = NULL;

@@ -18,6 +18,7 @@ struct code_frame {
     const char *library; /* or program; NULL in a kernel, and in code that no file holds */
     uint64_t offset;     /* as objdump shows it; in a kernel, from its function's start */
     bool is_inlined;     /* into the next */
+    bool is_systems;     /* it belongs to CUDA, the compiler, or the C and C++ libraries */
 
     /* Stacks share their frames, so a suppression's condition is tried once on each. */
     const void *last_condition;
@@ -34,11 +35,11 @@ struct code_place {
 
 struct code_name code_name_make(struct report *report, const char *mangled);
 
+/* Sets is_systems, and gives the frame a copy of its file's path without . and .. in it. */
+void code_frame_finish(struct report *report, struct code_frame *frame);
+
 /* Chooses the headline. kernel is the one that the place launches, or NULL. */
 void code_place_find_headline(struct code_place *place, const struct code_name *kernel);
-
-/* Whether the frame belongs to CUDA, the compiler, or the C and C++ libraries. */
-bool code_frame_is_systems(const struct code_frame *frame);
 
 /* A frame with nothing in it if the place is not known. */
 const struct code_frame *code_place_headline(const struct code_place *place);

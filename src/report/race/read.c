@@ -88,6 +88,7 @@ static void read_instruction(struct reading *reading, uint32_t id, struct found_
             .offset = site.site.offset,
             .is_inlined = i + 1 < access->place.count,
         };
+        code_frame_finish(report, &room->frames[i]);
     }
     code_place_find_headline(&access->place, NULL);
     access->opcode = site.is_described ? site.site.opcode : NULL;

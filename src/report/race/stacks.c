@@ -63,14 +63,6 @@ static void *allocate(struct stack_reader *reader, size_t count, size_t size)
     return memory;
 }
 
-static const char *keep_text(struct stack_reader *reader, const char *text)
-{
-    const char *kept = text ? arena_strdup(&reader->report->arena, text) : NULL;
-
-    reader->report->out_of_memory |= text && !kept;
-    return kept;
-}
-
 /* Another build's lines would look right, and be wrong. */
 static int open_unchanged(const struct shared_race_file *record, struct symbol_file **out,
                           struct error *error)
@@ -100,7 +92,8 @@ static const struct code_file *get_file(struct stack_reader *reader, uint64_t nu
 
     if (size <= (int)sizeof *record || reader->record.bytes[size - 1])
         return NULL;
-    file->path = keep_text(reader, record->path);
+    file->path = arena_strdup(&reader->report->arena, record->path);
+    reader->report->out_of_memory |= !file->path;
     if (file->path && open_unchanged(record, &file->symbols, &error))
         report_add_note(reader->report, "some frames have no names: %s", error.text);
     return file->path ? file : NULL;
@@ -120,15 +113,17 @@ static bool name_frames(struct stack_reader *reader, struct named_address *named
         offset = symbol_file_address(file->symbols, offset);
     named->count = file->symbols ? symbol_file_describe(file->symbols, offset, found) : 1;
     named->frames = allocate(reader, named->count, sizeof *named->frames);
-    for (size_t i = 0; named->frames && i < named->count; i++)
+    for (size_t i = 0; named->frames && i < named->count; i++) {
         named->frames[i] = (struct code_frame){
             .function = code_name_make(reader->report, found[i].function),
-            .file = keep_text(reader, found[i].file),
+            .file = found[i].file,
             .line = found[i].line,
             .library = file->path,
             .offset = offset,
             .is_inlined = i + 1 < named->count,
         };
+        code_frame_finish(reader->report, &named->frames[i]);
+    }
     return named->frames;
 }
 

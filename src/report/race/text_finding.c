@@ -6,6 +6,8 @@
 /* Below the headline. JSON has all. */
 enum { CALLERS_WITH_LINES = 3, CALLERS_WITHOUT_LINES = 12 };
 
+enum { ADVICE_COLUMNS = 92 };
+
 struct printer {
     FILE *out;
     const char *folder;
@@ -64,7 +66,7 @@ static void print_place(const struct printer *printer, const struct code_place *
     fputc('\n', printer->out);
     for (size_t i = place->headline + 1; i < place->count && !is_main(frame); i++) {
         frame = place->frames[i];
-        if (place->is_users && code_frame_is_systems(frame))
+        if (place->is_users && frame->is_systems)
             continue;
         if (shown++ == limit) {
             fprintf(printer->out, "%*s...\n", indent, "");
@@ -100,7 +102,7 @@ static void print_instruction(const struct printer *printer, const struct found_
         fprintf(out, access->through_ptx ? " at PTX line %" PRIu64 : " at offset 0x%" PRIx64,
                 frame->offset);
     }
-    if (frame->function.mangled && frame->function.mangled != access->kernel.mangled &&
+    if (frame->function.mangled &&
         (!access->kernel.mangled || strcmp(frame->function.mangled, access->kernel.mangled) != 0)) {
         fputs(" in ", out);
         print_name(out, frame->function.brief);
@@ -142,17 +144,25 @@ static void print_call(FILE *out, const char *call)
     }
 }
 
+/* These count as writes, which nobody would call them. */
+static bool changes_lifetime(const struct found_access *access)
+{
+    return access->action == ACTION_ALLOCATE || access->action == ACTION_FREE;
+}
+
 static void print_access(const struct printer *printer, const struct found_pair *finding,
                          const struct found_access *access)
 {
     FILE *out = printer->out;
 
     if (access->scope)
-        fprintf(out, "  Atomic %s with %s scope", access->writes ? "write" : "read",
-                scope_name(access->scope));
+        fprintf(out, "  Atomic %s with %s scope by the %s", access->writes ? "write" : "read",
+                scope_name(access->scope), action_noun(access->action));
+    else if (changes_lifetime(access))
+        fputs(access->action == ACTION_FREE ? "  Free" : "  Allocation", out);
     else
-        fputs(access->writes ? "  Write" : "  Read", out);
-    fprintf(out, " by the %s", action_noun(access->action));
+        fprintf(out, "  %s by the %s", access->writes ? "Write" : "Read",
+                action_noun(access->action));
     if (access->in_kernel) {
         print_instruction(printer, access);
     } else {
@@ -189,20 +199,43 @@ static void print_memory(const struct printer *printer, const struct found_pair 
     }
 }
 
+static void print_party(FILE *out, const char *before, const struct found_access *access)
+{
+    fprintf(out, "%s%s", before, action_noun(access->action));
+    if (!changes_lifetime(access))
+        fputs(access->writes ? " write" : " read", out);
+}
+
+static void print_advice(FILE *out, const char *advice)
+{
+    for (const char *label = "Fix:"; *advice; label = "") {
+        const char *space =
+            strlen(advice) > ADVICE_COLUMNS ? memrchr(advice, ' ', ADVICE_COLUMNS + 1) : NULL;
+        int length = space ? space - advice : (int)strlen(advice);
+
+        fprintf(out, "  %-4s %.*s\n", label, length, advice);
+        advice += length + (space != NULL);
+    }
+}
+
 void finding_print_text(FILE *out, const struct found_pair *finding, size_t number,
                         const char *folder)
 {
     const struct printer printer = {out, folder};
     const struct found_access *accesses = finding->accesses;
 
-    fprintf(out, "warpbee: %s %zu: %s %s and %s %s, %" PRIu64 " time%s\n",
-            severity_name(finding->is_race), number, action_noun(accesses[0].action),
-            accesses[0].writes ? "write" : "read", action_noun(accesses[1].action),
-            accesses[1].writes ? "write" : "read", finding->count, finding->count == 1 ? "" : "s");
+    fprintf(out, "warpbee: %s %zu", severity_name(finding->is_race), number);
+    print_party(out, ": ", &accesses[0]);
+    print_party(out, " and ", &accesses[1]);
+    if (finding->count > 1)
+        fprintf(out, ", %" PRIu64 " times\n", finding->count);
+    else
+        fputs(", once\n", out);
     print_access(&printer, finding, &accesses[0]);
     print_access(&printer, finding, &accesses[1]);
     print_memory(&printer, finding);
     if (!finding->is_race)
         fputs("  The driver may order these two, but CUDA does not promise it.\n", out);
-    fprintf(out, "  Fix: %s\n\n", finding->advice);
+    print_advice(out, finding->advice);
+    fputc('\n', out);
 }
