@@ -5,7 +5,7 @@
 
 #include "race_graphs/building.h"
 
-CUresult cuGraphLaunch_ptsz(CUgraphExec executable, CUstream stream);
+__typeof__(cuGraphLaunch) cuGraphLaunch_ptsz;
 __typeof__(cuGraphInstantiateWithParams) cuGraphInstantiateWithParams_ptsz;
 
 SCENARIO(forms)
