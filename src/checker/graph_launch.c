@@ -6,6 +6,10 @@
 #include "checker/graph_lanes.h"
 #include "checker/places.h"
 #include "checker/publish.h"
+#include "checker/stream_signals.h"
+
+/* A kernel takes three places in a queue of about 1,000. */
+enum { LONGEST_HELD_REPLAY = 128 };
 
 static const char no_resources[] = "there were no streams, events or memory for a replay";
 
@@ -31,7 +35,11 @@ static const char *prepare(struct executable_graph *graph, const struct destinat
     checker_lock();
     graph->context = context;
     graph->primary = destination->context;
+    bool may_be_held = signals_have_open_wait();
     checker_unlock();
+    /* The calling thread may be the one to end that wait, so it must not meet a full queue. */
+    if (may_be_held && graph->plan.nodes.count > LONGEST_HELD_REPLAY)
+        return "it is long, and was launched while a stream waited for a value";
     vec_for_each (node, &graph->plan.nodes) {
         if (node->is_awaited && !make_event(&node->done))
             return no_resources;

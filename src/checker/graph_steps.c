@@ -40,6 +40,16 @@ static void pass_event(const struct node_work *work, struct race_clock *clock)
     }
 }
 
+/* An event may lead behind an open wait for a value, as the launch's stream may. */
+static bool is_held_back(struct race_timeline *timeline)
+{
+    struct race_stream alone = {.kind = RACE_NON_BLOCKING, .timeline = *timeline};
+    bool held = signals_hold_back(&alone);
+
+    *timeline = alone.timeline;
+    return held;
+}
+
 /* A later node may get the same address, so this cannot wait for the launch. */
 static void pass_memory(const struct graph_steps *steps, const struct node_work *work,
                         struct race_timeline *timeline, struct note note)
@@ -102,6 +112,8 @@ static void visit(void *data, uint32_t index, struct race_timeline *timeline)
         return;
     if (work->type == NODE_WAIT || work->type == NODE_RECORD)
         pass_event(work, &timeline->clock);
+    if (work->type == NODE_WAIT && !steps->looks_back)
+        steps->looks_back = is_held_back(timeline);
     if (note.action == ACTION_KERNEL)
         note.kernel_id = work->kernel.id;
     if (note.action == ACTION_ALLOCATE || note.action == ACTION_FREE)

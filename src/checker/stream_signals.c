@@ -139,6 +139,11 @@ void signals_await(const struct destination *destination, struct signal signal, 
     race_stream_end(checker.order, stream);
 }
 
+bool signals_have_open_wait(void)
+{
+    return open_waits.count;
+}
+
 bool signals_hold_back(struct race_stream *stream)
 {
     if (open_waits.count)

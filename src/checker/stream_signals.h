@@ -18,6 +18,8 @@ void signals_send(struct signal signal, struct race_step *step);
 /* The condition is a CUDA_UNTIL_*. */
 void signals_await(const struct destination *destination, struct signal signal, unsigned condition);
 
+bool signals_have_open_wait(void);
+
 /* For the stream's next step: whether it lies behind an open wait. If so, the stream now follows
  * everything so far, and the step's origin must look back. */
 bool signals_hold_back(struct race_stream *stream);

@@ -16,7 +16,7 @@ add_custom_target(graph_kernels DEPENDS ${here}/kernels.cubin)
 warpbee_test(test_race_graphs race_runner)
 target_compile_definitions(test_race_graphs PRIVATE HERE="${here}"
                            SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
-foreach(program orders changes replays)
+foreach(program orders changes replays obstacles)
   race_program(graph_${program} ${program}.c)
   set_target_properties(graph_${program} PROPERTIES OUTPUT_NAME ${program})
   add_dependencies(test_race_graphs graph_${program} graph_kernels)

@@ -243,63 +243,11 @@ SCENARIO(reset)
     }
 }
 
-static void overwrite(void *cells)
-{
-    *(volatile unsigned *)cells = 0;
-}
-
-/* The driver runs this function itself, between two copies of its memory. */
-static void add_host_and_allocation(CUgraphNode after)
-{
-    CUDA_MEM_ALLOC_NODE_PARAMS wanted = {.bytesize = CELL_BYTES};
-    void *pinned;
-
-    CHECK(cuMemHostAlloc(&pinned, CELL_BYTES, 0));
-    CUgraphNode allocated = NODE(MemAllocNode, after, &wanted);
-    CUgraphNode changed = HOST(COPY(allocated, pinned, the.cells), overwrite, pinned);
-
-    NODE(MemFreeNode, COPY(changed, wanted.dptr, pinned), wanted.dptr);
-}
-
-/* Has a graph that cannot be replayed as it is, for the reason in the argument. */
-SCENARIO(special)
-{
-    const char *reason = arguments[0];
-    CUgraphNode node = KERNEL(NULL, 1, the.cells), last = KERNEL(NULL, 2, the.cells), made;
-    CUgraphEdgeData edge = {.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC,
-                            .from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC};
-    CUgraphNodeParams any = {.type = CU_GRAPH_NODE_TYPE_EMPTY};
-
-    if (!strcmp(reason, "launch-order"))
-        edge = (CUgraphEdgeData){.from_port = CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER};
-    else if (!strcmp(reason, "conditional"))
-        any.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
-    else if (!strcmp(reason, "unknown"))
-        any.type = CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL;
-    else if (!strcmp(reason, "host"))
-        add_host_and_allocation(last);
-    else if (!strcmp(reason, "updatable"))
-        CHECK(cuGraphKernelNodeSetAttribute(
-            node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
-            &(CUkernelNodeAttrValue){.deviceUpdatableKernelNode.deviceUpdatable = 1}));
-    CHECK(cuGraphAddDependencies_v2(the.graph, &node, &last, &edge, 1));
-    CHECK(cuGraphAddNode(&made, the.graph, &last, 1, &any));
-    CUgraphExec executable = instantiate(the.graph, 0);
-
-    CHECK(cuGraphLaunch(executable, the.stream));
-    if (!strcmp(reason, "device"))
-        instantiate(the.graph, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
-    CHECK(cuGraphLaunch(executable, the.other));
-    LAUNCH(the.other, 1, the.cells);
-    CHECK(cuStreamSynchronize(the.other));
-    finish_with(the.cells, 7);
-}
-
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         ROW(forms),  ROW(attributes), ROW(pageable),      ROW(concurrent), ROW(objects),
-        ROW(errors), ROW(large),      ROW(shared_stream), ROW(reset),      ROW(special),
+        ROW(errors), ROW(large),      ROW(shared_stream), ROW(reset),
     };
 
     (void)argc;

@@ -42,14 +42,15 @@ static const struct outcome *assert_racy(const char *program, const char *scenar
     return outcome;
 }
 
-#define PAIRS(X)                                                                                   \
-    X(orders, kernels)                                                                             \
-    X(orders, copy)                                                                                \
-    X(orders, rows) X(orders, host) X(orders, early_read) X(orders, empty) X(orders, child)        \
-        X(orders, cloned) X(orders, record) X(orders, await) X(orders, captured) X(orders, stream) \
-            X(orders, relaunch) X(orders, allocation) X(orders, freeing) X(orders, upload)         \
-                X(changes, set_kernel) X(changes, set_copy) X(changes, set_memset)                 \
-                    X(changes, set_event) X(changes, set_child) X(changes, enable)                 \
+#define PAIRS(X)                                                                              \
+    X(orders, kernels)                                                                        \
+    X(orders, copy)                                                                           \
+    X(orders, rows)                                                                           \
+    X(orders, host) X(orders, early_read) X(orders, empty) X(orders, child) X(orders, cloned) \
+        X(orders, record) X(orders, await) X(orders, captured) X(orders, stream)              \
+            X(orders, relaunch) X(orders, allocation) X(orders, freeing) X(orders, upload)    \
+                X(changes, set_kernel) X(changes, set_copy) X(changes, set_memset)            \
+                    X(changes, set_event) X(changes, set_child) X(changes, enable)            \
                         X(changes, update) X(changes, update_memsets)
 
 #define PAIR_TEST(program, scenario)                                               \
@@ -109,16 +110,37 @@ TEST(the_drivers_own_launch_is_compared_with_other_work)
 
 TEST(what_cannot_be_replayed_runs_in_order_and_is_listed)
 {
-    assert_clean(run("replays", "special", "programmatic"));
-    assert_only_unchecked(run("replays", "special", "launch-order"), "launch-order edges");
-    assert_only_unchecked(run("replays", "special", "conditional"), "conditional node");
-    assert_only_unchecked(run("replays", "special", "host"), "allocates or frees memory");
-    assert_only_unchecked(run("replays", "special", "unknown"), "does not know");
-    assert_only_unchecked(run("replays", "special", "updatable"), "the GPU can update");
-    assert_only_unchecked(run("replays", "special", "device"), "the GPU can launch");
+    assert_clean(run("obstacles", "with", "programmatic"));
+    assert_only_unchecked(run("obstacles", "with", "launch-order"), "launch-order edges");
+    assert_only_unchecked(run("obstacles", "with", "conditional"), "conditional node");
+    assert_only_unchecked(run("obstacles", "with", "host"), "allocates or frees memory");
+    assert_only_unchecked(run("obstacles", "with", "unknown"), "does not know");
+    assert_only_unchecked(run("obstacles", "with", "updatable"), "the GPU can update");
+    assert_only_unchecked(run("obstacles", "with", "device"), "the GPU can launch");
 }
 
-int main(void)
+TEST(a_graph_that_only_the_driver_can_launch_now_still_runs)
+{
+    assert_only_unchecked(run("obstacles", "shared_limit", ""), "has been lowered");
+    assert_only_unchecked(check_races("STANDIN_GPUS=90,90", "", HERE "/obstacles other_gpu"),
+                          "another context");
+}
+
+TEST(a_refused_node_ends_the_replay)
+{
+    assert_only_unchecked(run("obstacles", "refused", ""), "failed midway");
+}
+
+TEST(a_graph_behind_a_wait_for_a_value_has_no_race_with_its_sender)
+{
+    const struct outcome *outcome = run("obstacles", "held", "2");
+
+    assert_only_unchecked(outcome, "behind a wait on a value");
+    assert_int_equal(count_of(outcome->report, "node by node"), 0);
+    assert_only_unchecked(run("obstacles", "held", "200"), "it is long");
+}
+
+int main(int argc, char **argv)
 {
 #define PAIR_ROW(program, scenario) cmocka_unit_test(racy_and_ordered_##scenario),
 #define REPLAY_ROW(scenario) cmocka_unit_test(replayed_##scenario),
@@ -127,7 +149,12 @@ int main(void)
         cmocka_unit_test(kernels_keep_their_attributes),
         cmocka_unit_test(the_drivers_own_launch_is_compared_with_other_work),
         cmocka_unit_test(what_cannot_be_replayed_runs_in_order_and_is_listed),
+        cmocka_unit_test(a_graph_that_only_the_driver_can_launch_now_still_runs),
+        cmocka_unit_test(a_refused_node_ends_the_replay),
+        cmocka_unit_test(a_graph_behind_a_wait_for_a_value_has_no_race_with_its_sender),
         PAIRS(PAIR_ROW) REPLAYS(REPLAY_ROW)};
 
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, outcome_free);
 }

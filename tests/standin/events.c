@@ -31,7 +31,8 @@ CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags
     if (!hEvent)
         return CUDA_ERROR_INVALID_HANDLE;
     TRY(stream_resolve(&hStream));
-    require(hEvent->context == context_home(hStream->context), "the event is another context's");
+    if (hEvent->context != context_home(hStream->context))
+        return CUDA_ERROR_INVALID_HANDLE;
     if (hStream->capturing)
         return capture_record(hStream, hEvent, flags);
     hEvent->capture.graph = NULL;

@@ -142,6 +142,8 @@ static CUresult launch(void *handle, CUstream stream, struct work work)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(stream_resolve(&stream));
     TRY(function_resolve(handle, context_home(stream->context), &work.function));
+    if (work.function->shared_limit && work.shared_bytes > (unsigned)work.function->shared_limit)
+        return CUDA_ERROR_INVALID_VALUE;
     work_take_arguments(&work);
     if (!stream->capturing)
         work.grid_id = ++context_home(stream->context)->last_grid_id;
@@ -192,6 +194,14 @@ CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsLi
     require(!flags, "flags are not modelled");
     for (CUDA_LAUNCH_PARAMS *one = launchParamsList; one < launchParamsList + numDevices; one++)
         TRY(launch(one->function, one->hStream, WORK_OF(one, one->kernelParams)));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
+{
+    ENTER();
+    require(attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, "not modelled");
+    hfunc->shared_limit = value;
     return CUDA_SUCCESS;
 }
 

@@ -311,6 +311,8 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
         *pi = (int)function_record(hfunc, ATTRIBUTE_STACK_SIZE);
     else if (attrib == CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES)
         *pi = (int)hfunc->module->constant_bytes;
+    else if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && hfunc->shared_limit)
+        *pi = hfunc->shared_limit;
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;

@@ -124,6 +124,7 @@ struct CUfunc_st {
     enum handle_kind { HANDLE_NONE, HANDLE_FUNCTION, HANDLE_KERNEL } kind;
     CUmodule module;
     uint32_t symbol;
+    int shared_limit;   /* for dynamic shared memory; 0 until it is set */
     unsigned block[3];  /* for cuLaunchGrid */
     uint64_t parameter; /* the same */
 };
