@@ -119,6 +119,28 @@ static void every_shape(void)
     race(copy(staged_place()), b);
 }
 
+/* Pairs of distinct stacks, up to the engine's limit and past it. */
+__attribute__((noinline)) static uint32_t nested_place(int depth, unsigned path)
+{
+    volatile uint32_t place;
+
+    if (!depth)
+        place = staged_place();
+    else if (path & 1)
+        place = nested_place(depth - 1, path / 2);
+    else
+        place = nested_place(depth - 1, path / 2) + (uint32_t)depth / 64;
+    return place;
+}
+
+static void flood(void)
+{
+    enum { SIDE = 101, DEPTH = 8 };
+
+    for (unsigned i = 0; i < SIDE * SIDE; i++)
+        race(copy(nested_place(DEPTH, i % SIDE)), on_host(nested_place(DEPTH, i / SIDE), true));
+}
+
 static void odd_text(void)
 {
     static const char odd[] = "a\"b\\c\n\x1b[31m\xff%s #";
@@ -263,7 +285,7 @@ int main(int argc, char **argv)
         STORY(every_shape),      STORY(odd_text),        STORY(unloaded),  STORY(gaps),
         STORY(endless_gaps),     STORY(unprobed),        STORY(busy),      STORY(settled),
         STORY(settled_in_child), STORY(killed),          STORY(options),   STORY(nonsense),
-        STORY(scribbled),        STORY(unprobed_launch), STORY(uncovered),
+        STORY(scribbled),        STORY(unprobed_launch), STORY(uncovered), STORY(flood),
     };
 
     staged_start();

@@ -146,6 +146,11 @@ class Verdicts(RaceCase):
         self.assertEqual([line["count"] for line in self.report["unchecked"]], [8, 4])
         self.assertEqual(self.report["verdict"], "incomplete")
 
+    def test_findings_past_the_limit_are_counted(self) -> None:
+        (finding,) = self.tell("flood")
+        self.assertEqual(finding["count"], 10_000)
+        self.assert_incomplete(r"list of findings was full \(201\)")
+
     def test_whatever_went_unchecked_is_named(self) -> None:
         for stories, cause in (
             ("gaps", "launches of a kind"),

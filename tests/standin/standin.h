@@ -145,7 +145,7 @@ struct CUmod_st {
 struct CUkern_st {
     enum handle_kind kind;
     CUlibrary library;
-    char name[64];
+    char name[512];
 };
 
 /* A call's first statement. Returns early unless the driver is up, and else holds the lock. */

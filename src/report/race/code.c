@@ -68,7 +68,10 @@ static bool is_among(const char *text, const char *globs)
 /* Such as cudaMemcpy, and the templates of that name in the runtime's header. */
 static bool is_runtime_entry(const char *name)
 {
-    return name && !strncmp(name, "cuda", 4) && name[4] >= 'A' && name[4] <= 'Z';
+    if (!name)
+        return false;
+    name += strspn(name, "_");
+    return !strncmp(name, "cuda", 4) && name[4] >= 'A' && name[4] <= 'Z';
 }
 
 static bool is_systems(const struct code_frame *frame)
@@ -129,15 +132,18 @@ static bool stands_for_kernel(const struct code_name *function, const struct cod
            !strncmp(function->mangled, bare, strlen(bare));
 }
 
-/* A runtime that was stripped of its local symbols still names its entries. */
+/* A runtime that was stripped of its local symbols still names its entries. On the way from one, it
+ * may have passed through the C library. */
 static bool is_inside_runtime(const struct code_place *place, size_t index)
 {
     const char *library = place->frames[index]->library;
 
-    for (; index < place->count && place->frames[index]->library == library; index++) {
+    for (; index < place->count; index++) {
         const struct code_frame *frame = place->frames[index];
 
-        if (frame->function.mangled || frame->file)
+        if (frame->library != library && !frame->is_systems)
+            break;
+        if (frame->library == library && (frame->function.mangled || frame->file))
             return !frame->file && is_runtime_entry(frame->function.brief);
     }
     return false;

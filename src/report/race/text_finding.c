@@ -202,7 +202,7 @@ static void print_memory(const struct printer *printer, const struct found_pair 
 static void print_party(FILE *out, const char *before, const struct found_access *access)
 {
     fprintf(out, "%s%s", before, action_noun(access->action));
-    if (!changes_lifetime(access))
+    if (!changes_lifetime(access) && access->action != ACTION_MEMSET)
         fputs(access->writes ? " write" : " read", out);
 }
 
