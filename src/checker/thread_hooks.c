@@ -8,9 +8,12 @@
 #include "agent/lookup.h"
 #include "checker/checker.h"
 #include "checker/libraries.h"
+#include "hostwatch/hostwatch.h"
 
 /* Libraries' constructors lock before a sanitizer has started. */
 #define HOOK AGENT_EXPORT __attribute__((no_sanitize("address", "undefined")))
+
+enum { MAX_OBJECT_BYTES = sizeof(pthread_rwlock_t) };
 
 /* x86-64 has older condition variables under the same names, and dlsym may pick those. */
 #define CONDITION_VERSION "GLIBC_2.3.2"
@@ -49,40 +52,54 @@ static struct edge_clock *edges_of_caller(const void *caller)
 #define RELEASE(object) (edges ? edges_release(edges, (uintptr_t)(object)) : (void)0)
 #define ACQUIRE(object) (edges ? edges_acquire(edges, (uintptr_t)(object)) : (void)0)
 
+/* The C library aborts if a futex lies on a protected page, as a neighbour of registered memory
+ * may. Yields the call's result. */
+#define REACHING(object, call)                                                           \
+    ({                                                                                   \
+        struct hostwatch_pass object##_pass = {0};                                       \
+        if (checker_state != CHECKER_WAITING)                                            \
+            object##_pass = hostwatch_pass_begin((uintptr_t)(object), MAX_OBJECT_BYTES); \
+        int object##_result = (call);                                                    \
+        if (object##_pass.method)                                                        \
+            hostwatch_pass_close(&object##_pass);                                        \
+        object##_result;                                                                 \
+    })
+
 /* The checker may start while a call waits, so the edges are looked for again after it. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists. */
-#define ACQUIRES(function, parameters, ...)       \
-    HOOK int function parameters                  \
-    {                                             \
-        int result = NEXT(function)(__VA_ARGS__); \
-        FIND_EDGES();                             \
-        if (!result || result == EOWNERDEAD)      \
-            ACQUIRE(object);                      \
-        return result;                            \
+#define ACQUIRES(function, parameters, ...)                         \
+    HOOK int function parameters                                    \
+    {                                                               \
+        int result = REACHING(object, NEXT(function)(__VA_ARGS__)); \
+        FIND_EDGES();                                               \
+        if (!result || result == EOWNERDEAD)                        \
+            ACQUIRE(object);                                        \
+        return result;                                              \
     }
 
-#define RELEASES(function, type, version)                  \
-    HOOK int function(type *object)                        \
-    {                                                      \
-        FIND_EDGES();                                      \
-        RELEASE(object);                                   \
-        return NEXT_OF_VERSION(function, version)(object); \
+#define RELEASES(function, type, version)                                    \
+    HOOK int function(type *object)                                          \
+    {                                                                        \
+        FIND_EDGES();                                                        \
+        RELEASE(object);                                                     \
+        return REACHING(object, NEXT_OF_VERSION(function, version)(object)); \
     }
 
 /* Whatever the result, the caller has the mutex again. */
-#define WAITS(function, version, parameters, ...)                     \
-    HOOK int function parameters                                      \
-    {                                                                 \
-        {                                                             \
-            FIND_EDGES();                                             \
-            RELEASE(mutex);                                           \
-        }                                                             \
-        int result = NEXT_OF_VERSION(function, version)(__VA_ARGS__); \
-        FIND_EDGES();                                                 \
-        ACQUIRE(mutex);                                               \
-        if (!result)                                                  \
-            ACQUIRE(object);                                          \
-        return result;                                                \
+#define WAITS(function, version, parameters, ...)                                               \
+    HOOK int function parameters                                                                \
+    {                                                                                           \
+        {                                                                                       \
+            FIND_EDGES();                                                                       \
+            RELEASE(mutex);                                                                     \
+        }                                                                                       \
+        int result =                                                                            \
+            REACHING(object, REACHING(mutex, NEXT_OF_VERSION(function, version)(__VA_ARGS__))); \
+        FIND_EDGES();                                                                           \
+        ACQUIRE(mutex);                                                                         \
+        if (!result)                                                                            \
+            ACQUIRE(object);                                                                    \
+        return result;                                                                          \
     }
 
 #define UNTIL const struct timespec *until
@@ -138,7 +155,7 @@ HOOK int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *
 
 HOOK int pthread_cond_destroy(pthread_cond_t *condition)
 {
-    return NEXT_OF_VERSION(pthread_cond_destroy, CONDITION_VERSION)(condition);
+    return REACHING(condition, NEXT_OF_VERSION(pthread_cond_destroy, CONDITION_VERSION)(condition));
 }
 
 HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
@@ -147,7 +164,7 @@ HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
         FIND_EDGES();
         RELEASE(barrier);
     }
-    int result = NEXT(pthread_barrier_wait)(barrier);
+    int result = REACHING(barrier, NEXT(pthread_barrier_wait)(barrier));
 
     FIND_EDGES();
     ACQUIRE(barrier);
