@@ -253,7 +253,7 @@ static cu_result transfer_blocking(const struct checked_call *call, struct reque
         signals_synchronised(&awaited, completion.earlier);
     checker_unlock();
     race_clock_free(&awaited);
-    return result;
+    return scopes_note_fault(result);
 }
 
 cu_result handle_transfer(struct checked_call *call)

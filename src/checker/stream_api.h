@@ -21,6 +21,18 @@
     X(CUDA_UNTIL_AND, CU_STREAM_WAIT_VALUE_AND, 2)                        \
     X(CUDA_UNTIL_NOR, CU_STREAM_WAIT_VALUE_NOR, 3)
 
+/* X(cuda.h's error, value): a kernel's faults, after which its context runs nothing more. */
+#define KERNEL_FAULTS(X)                     \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)       \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)        \
+    X(CUDA_ERROR_ASSERT, 710)                \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)  \
+    X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)   \
+    X(CUDA_ERROR_MISALIGNED_ADDRESS, 716)    \
+    X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717) \
+    X(CUDA_ERROR_INVALID_PC, 718)            \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)
+
 /* X(cuda.h's format, value, bytes of a channel). An element has the array's number of channels. */
 #define ARRAY_FORMATS(X)                    \
     X(CU_AD_FORMAT_UNSIGNED_INT8, 0x01, 1)  \

@@ -55,7 +55,7 @@ static cu_result proceed_and_follow(const struct checked_call *call, struct race
         checker_unlock();
     }
     race_clock_free(awaited);
-    return result;
+    return scopes_note_fault(result);
 }
 
 cu_result handle_stream_synchronize(struct checked_call *call)

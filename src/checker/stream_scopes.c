@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "agent/contexts.h"
 #include "checker/stream_api.h"
+#include "checker/stream_signals.h"
 
 static LIST_HEAD(, stream_scope) scopes;
 static _Atomic bool span_devices;
@@ -95,6 +96,36 @@ void scopes_snapshot(cu_context handle, struct race_clock *awaited)
         race_order_join(checker.order, awaited, &scope->work.all, RACE_GUARANTEED);
         scopes_apply_gates(scope, awaited);
     }
+}
+
+void scopes_finish(cu_context handle)
+{
+    struct race_clock done = {0};
+
+    scopes_snapshot(handle, &done);
+    if (thread_self())
+        signals_synchronised(&done, RACE_GUARANTEED);
+    race_clock_free(&done);
+}
+
+static bool is_kernel_fault(cu_result result)
+{
+#define FAULT(theirs, value) result == (value) ||
+    return KERNEL_FAULTS(FAULT) false;
+}
+
+cu_result scopes_note_fault(cu_result result)
+{
+    cu_context current = NULL;
+
+    if (!is_kernel_fault(result) || agent.driver->context_get_current(&current) || !current)
+        return result;
+    checker_lock();
+    const struct stream_scope *scope = find(current);
+
+    scopes_finish(scope ? scope->primary : current);
+    checker_unlock();
+    return result;
 }
 
 void scopes_wait(cu_context handle, const struct race_clock *earlier)

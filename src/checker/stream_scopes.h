@@ -19,6 +19,10 @@ bool scopes_locate(cu_context handle, struct destination *out);
 /* The context that stands for a green one. Must not have the lock. */
 bool scopes_convert_green(void *green, cu_context *out);
 
+/* If the result is a kernel's fault, the calling thread follows all work of the current context,
+ * since none of it can still run. Passes the result on. Must not have the lock. */
+cu_result scopes_note_fault(cu_result result);
+
 /* Whether the process has used more than one GPU. Needs no lock. */
 bool scopes_span_devices(void);
 
@@ -29,6 +33,9 @@ struct stream_scope *scopes_get(const struct destination *destination);
 
 /* Adds the work so far of a context, or with NULL of all, to the clock. */
 void scopes_snapshot(cu_context handle, struct race_clock *awaited);
+
+/* The calling thread follows that work. */
+void scopes_finish(cu_context handle);
 
 /* All future work of a context that has been located follows the clock. */
 void scopes_wait(cu_context handle, const struct race_clock *earlier);

@@ -203,7 +203,7 @@ cu_result streams_pass_on(const struct checked_call *call, const struct destinat
         graphs_note_capture(destination->stream, call->variant, place_of_call());
     else if (!result)
         publish_unchecked(1, "calls in a stream that the driver did not describe");
-    return result;
+    return scopes_note_fault(result);
 }
 
 struct race_stream *streams_get(const struct destination *destination)
@@ -256,15 +256,10 @@ void streams_forget(cu_stream stream)
 
 void streams_forget_context(cu_context context)
 {
-    struct race_clock done = {0};
-
     if (!context)
         return;
     generation++;
-    scopes_snapshot(context, &done);
-    if (thread_self())
-        signals_synchronised(&done, RACE_GUARANTEED);
-    race_clock_free(&done);
+    scopes_finish(context);
     host_functions_forget_context(context);
     events_forget_context(context);
     sweep(context);

@@ -34,3 +34,6 @@ unsigned standin_context_waits(void);
 
 /* Loads a module past every hook. */
 struct CUmod_st *standin_load_unseen(const void *image);
+
+/* Makes a stream past every hook. */
+struct CUstream_st *standin_create_stream_unseen(unsigned flags);

@@ -1,0 +1,22 @@
+set(tests test_race_calls_api test_race_calls_orders test_race_calls_copies)
+include(../races/Programs.cmake)
+if(NOT RACE_TESTS_BUILD)
+  race_tests_skip(${tests})
+  return()
+endif()
+
+warpbee_test(test_race_calls_api)
+target_include_directories(test_race_calls_api SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+
+race_program(stream_orders stage.c streams.c contexts.c signals.c completions.c)
+race_program(handle_churn churn.c)
+race_program(copy_shapes shapes.c)
+race_program(copy_shapes_per_thread shapes.c)
+target_compile_definitions(copy_shapes_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+
+foreach(test test_race_calls_orders test_race_calls_copies)
+  warpbee_test(${test} race_runner)
+  target_compile_definitions(${test} PRIVATE HERE="${CMAKE_CURRENT_BINARY_DIR}")
+endforeach()
+add_dependencies(test_race_calls_orders stream_orders handle_churn)
+add_dependencies(test_race_calls_copies copy_shapes copy_shapes_per_thread)
