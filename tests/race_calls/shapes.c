@@ -30,8 +30,8 @@ static CUDA_MEMCPY3D_BATCH_OP *batched_layers(void)
     static CUDA_MEMCPY3D_BATCH_OP copies[2];
 
     copies[0] = copies[1] = (CUDA_MEMCPY3D_BATCH_OP){
-        .src = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {from + 1, PITCH, HEIGHT}}},
-        .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {to + 3}}},
+        .src = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {.ptr = from + 1, PITCH, HEIGHT}}},
+        .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {.ptr = to + 3}}},
         .extent = {3, 2, 2},
         .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
     copies[1].src.op.ptr.ptr += 8;

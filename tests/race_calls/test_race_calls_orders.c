@@ -1,5 +1,7 @@
 /* Each rule of order, with a program that breaks it and one that keeps it. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "race_calls/rules.h"
@@ -52,9 +54,21 @@ static void check_rule(void **state)
     assert_finding_counts(outcome, 0, 0);
 }
 
+static unsigned long growth_of(const struct outcome *outcome)
+{
+    assert_contains(outcome->output, "growth ");
+    return strtoul(strstr(outcome->output, "growth ") + strlen("growth "), NULL, 10);
+}
+
+/* The stand-in keeps each thread's own stream. Anything more would take at least a heap block. */
 TEST(memory_follows_live_handles)
 {
-    assert_clean(check_races("", "", HERE "/handle_churn"));
+    enum { SMALLEST_BLOCK = 32 };
+    unsigned long alone = growth_of(run_line(HERE "/handle_churn"));
+    const struct outcome *outcome = check_races("", "", HERE "/handle_churn");
+
+    assert_clean(outcome);
+    assert_in_range(growth_of(outcome), 0, alone + SMALLEST_BLOCK - 1);
 }
 
 int main(int argc, char **argv)
