@@ -157,30 +157,30 @@ static cu_result transfer_async(const struct checked_call *call, const struct re
     return result;
 }
 
-/* NULL unless the box is in a context's device memory. */
-static cu_context owner_of(struct race_box box)
+/* False unless the box is in a context's device memory. */
+static bool locate_owner(struct race_box box, struct destination *out)
 {
+    const struct driver *driver = agent.driver;
     cu_context owner = NULL;
     unsigned type = 0;
 
-    if (box.width &&
-        !agent.driver->pointer_get_attribute(&type, CUDA_POINTER_MEMORY_TYPE, box.start) &&
-        type == CUDA_MEMORY_DEVICE)
-        agent.driver->pointer_get_attribute(&owner, CUDA_POINTER_OWNER, box.start);
-    return owner;
+    return box.width && !driver->pointer_get_attribute(&type, CUDA_POINTER_MEMORY_TYPE, box.start) &&
+           type == CUDA_MEMORY_DEVICE &&
+           !driver->pointer_get_attribute(&owner, CUDA_POINTER_OWNER, box.start) && owner &&
+           scopes_locate(owner, out);
 }
 
 static void find_fenced(struct request *request, const struct destination *destination)
 {
     cu_context *fenced = request->fenced;
+    struct destination to, from;
+    int devices = 0;
 
-    if (!fenced[0] && !request->is_memset && scopes_span_devices()) {
-        cu_context to = owner_of(request->transfer.to), from = owner_of(request->transfer.from);
-
-        if (to && from && to != from) {
-            fenced[0] = to;
-            fenced[1] = from;
-        }
+    if (!fenced[0] && !agent.driver->device_get_count(&devices) && devices > 1 &&
+        locate_owner(request->transfer.from, &from) && locate_owner(request->transfer.to, &to) &&
+        to.device != from.device) {
+        fenced[0] = to.scope;
+        fenced[1] = from.scope;
     }
     if (fenced[0])
         fenced[2] = destination->scope;

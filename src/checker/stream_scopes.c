@@ -6,7 +6,6 @@
 #include "checker/stream_signals.h"
 
 static LIST_HEAD(, stream_scope) scopes;
-static _Atomic bool span_devices;
 
 static struct stream_scope *find(cu_context handle)
 {
@@ -28,8 +27,6 @@ struct stream_scope *scopes_get(const struct destination *destination)
     scope->handle = handle;
     scope->primary = destination->context;
     scope->device = destination->device;
-    if (!LIST_EMPTY(&scopes) && LIST_FIRST(&scopes)->device != scope->device)
-        span_devices = true;
     LIST_INSERT_HEAD(&scopes, scope, link);
     return scope;
 }
@@ -79,11 +76,6 @@ bool scopes_locate(cu_context handle, struct destination *out)
 bool scopes_convert_green(void *green, cu_context *out)
 {
     return green && stream_driver.context_of_green && !stream_driver.context_of_green(out, green);
-}
-
-bool scopes_span_devices(void)
-{
-    return span_devices;
 }
 
 void scopes_snapshot(cu_context handle, struct race_clock *awaited)

@@ -23,9 +23,6 @@ bool scopes_convert_green(void *green, cu_context *out);
  * since none of it can still run. Passes the result on. Must not have the lock. */
 cu_result scopes_note_fault(cu_result result);
 
-/* Whether the process has used more than one GPU. Needs no lock. */
-bool scopes_span_devices(void);
-
 /* The rest need the lock. */
 
 /* NULL if memory ran out. */

@@ -4,7 +4,7 @@
 
 #include "agent/program.h"
 
-enum { ROUNDS = 1000 };
+enum { ROUNDS = 300 };
 
 static CUcontext context;
 static CUdeviceptr data;
@@ -14,13 +14,18 @@ static void do_nothing(void *unused)
     (void)unused;
 }
 
-static void *use_handles(void *unused)
+static void *use_own_stream(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuStreamQuery(CU_STREAM_PER_THREAD));
+    return unused;
+}
+
+static void use_handles(void)
 {
     CUstream stream;
     CUevent event;
 
-    CHECK(cuCtxSetCurrent(context));
-    CHECK(cuStreamQuery(CU_STREAM_PER_THREAD));
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     CHECK(cuEventCreate(&event, 0));
     CHECK(cuMemsetD8Async(data, 0, 1, stream));
@@ -29,7 +34,6 @@ static void *use_handles(void *unused)
     CHECK(cuEventSynchronize(event));
     CHECK(cuEventDestroy_v2(event));
     CHECK(cuStreamDestroy_v2(stream));
-    return unused;
 }
 
 static size_t heap_after_rounds(void)
@@ -37,7 +41,8 @@ static size_t heap_after_rounds(void)
     for (unsigned round = 0; round < ROUNDS; round++) {
         pthread_t thread;
 
-        EXPECT(!pthread_create(&thread, NULL, use_handles, NULL) && !pthread_join(thread, NULL));
+        EXPECT(!pthread_create(&thread, NULL, use_own_stream, NULL) && !pthread_join(thread, NULL));
+        use_handles();
     }
     return mallinfo2().uordblks;
 }

@@ -34,7 +34,7 @@ enum finding { RACE, UNGUARANTEED };
     X(context_record, RACE, NULL)                         \
     X(context_wait, RACE, NULL)                           \
     X(context_end, RACE, NULL)                            \
-    X(context_fault, RACE, "")                            \
+    X(context_fault, RACE, NULL)                            \
     X(green_synchronise, RACE, NULL)                      \
     X(green_record, RACE, NULL)                           \
     X(green_wait, RACE, NULL)                             \

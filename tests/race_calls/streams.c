@@ -218,6 +218,7 @@ void shared_events(bool sound)
 void captured_work(bool sound)
 {
     CUstream origin = new_stream(CU_STREAM_DEFAULT), unseen = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr beside = new_memory();
     CUgraph graph;
 
     produce(one);
@@ -229,7 +230,7 @@ void captured_work(bool sound)
     consume(other);
     CHECK(cuEventRecord(event, other));
     CHECK(cuStreamWaitEvent(origin, event, 0));
-    CHECK(cuMemsetD8Async(spare, 0, BYTES, unseen));
+    CHECK(cuMemsetD8Async(beside, 0, BYTES, unseen));
     CHECK(cuStreamEndCapture(origin, &graph));
     CHECK(cuGraphDestroy(graph));
     if (!sound)
