@@ -164,7 +164,8 @@ static bool locate_owner(struct race_box box, struct destination *out)
     cu_context owner = NULL;
     unsigned type = 0;
 
-    return box.width && !driver->pointer_get_attribute(&type, CUDA_POINTER_MEMORY_TYPE, box.start) &&
+    return box.width &&
+           !driver->pointer_get_attribute(&type, CUDA_POINTER_MEMORY_TYPE, box.start) &&
            type == CUDA_MEMORY_DEVICE &&
            !driver->pointer_get_attribute(&owner, CUDA_POINTER_OWNER, box.start) && owner &&
            scopes_locate(owner, out);

@@ -16,8 +16,8 @@ void pinned_upload_completes(bool sound)
 {
     const void *source = sound ? pinned : pageable;
 
-    CHECK(cuMemcpyHtoD_v2(data, source, BYTES));   /* <pinned_upload_completes> */
-    CHECK(cuMemsetD8Async(data, 0, BYTES, other)); /* <pinned_upload_completes> */
+    CHECK(cuMemcpyHtoD_v2(data, source, BYTES));   /* RACE */
+    CHECK(cuMemsetD8Async(data, 0, BYTES, other)); /* RACE */
 }
 
 /* The source is free at once, though the destination is not. */
@@ -25,8 +25,8 @@ void pageable_upload_is_staged(bool sound)
 {
     CUdeviceptr source = sound ? spare : data;
 
-    CHECK(cuMemcpyHtoD_v2(data, pageable, BYTES));               /* <pageable_upload_is_staged> */
-    CHECK(cuMemcpyDtoHAsync_v2(pageable, source, BYTES, other)); /* <pageable_upload_is_staged> */
+    CHECK(cuMemcpyHtoD_v2(data, pageable, BYTES));               /* RACE */
+    CHECK(cuMemcpyDtoHAsync_v2(pageable, source, BYTES, other)); /* RACE */
 }
 
 void pageable_upload_waits(bool sound)
@@ -83,15 +83,15 @@ void blocking_copy_misses_later_work(bool sound)
 
 void source_read_in_call(bool sound)
 {
-    CHECK(COPY_BATCH(sound ? IN_CALL : ANY_TIME)); /* <source_read_in_call> */
-    CHECK(cuMemsetD8Async(data, 0, BYTES, other)); /* <source_read_in_call> */
+    CHECK(COPY_BATCH(sound ? IN_CALL : ANY_TIME)); /* RACE */
+    CHECK(cuMemsetD8Async(data, 0, BYTES, other)); /* RACE */
 }
 
 void source_read_out_of_order(bool sound)
 {
     CHECK(COPY_BATCH(ANY_TIME));
-    CHECK(cuMemsetD8Async(data, 0, BYTES, one));     /* <source_read_out_of_order> */
-    CHECK(COPY_BATCH(sound ? IN_STREAM : ANY_TIME)); /* <source_read_out_of_order> */
+    CHECK(cuMemsetD8Async(data, 0, BYTES, one));     /* RACE */
+    CHECK(COPY_BATCH(sound ? IN_STREAM : ANY_TIME)); /* RACE */
 }
 
 static CUarray new_array(void)
@@ -109,8 +109,8 @@ void array_upload(bool sound)
     CUarray array = new_array();
 
     CHECK(cuMemcpyHtoAAsync_v2(array, 3, pinned, 8, one));
-    CHECK(cuMemcpyDtoA_v2(array, 3, data, 8));             /* <array_upload> */
-    CHECK(cuMemsetD8Async(data + 7 + sound, 0, 1, other)); /* <array_upload> */
+    CHECK(cuMemcpyDtoA_v2(array, 3, data, 8));             /* RACE */
+    CHECK(cuMemsetD8Async(data + 7 + sound, 0, 1, other)); /* RACE */
     CHECK(cuMemsetD8Async((uintptr_t)pinned, 0, 8, one));
 }
 
@@ -120,6 +120,6 @@ void array_download(bool sound)
     CUdeviceptr target = (uintptr_t)pinned + 7 + sound;
 
     CHECK(cuMemcpyAtoD_v2(data, array, 3, 8));
-    CHECK(cuMemcpyAtoHAsync_v2(pinned, array, 3, 8, one)); /* <array_download> */
-    CHECK(cuMemsetD8Async(target, 0, 1, other));           /* <array_download> */
+    CHECK(cuMemcpyAtoHAsync_v2(pinned, array, 3, 8, one)); /* RACE */
+    CHECK(cuMemsetD8Async(target, 0, 1, other));           /* RACE */
 }

@@ -37,22 +37,20 @@ void context_synchronise(bool sound)
     consume_elsewhere(NULL);
 }
 
-static void default_of_each_context(CUstream stream, bool sound)
-{
-    produce(stream);
-    if (sound)
-        CHECK(cuCtxSynchronize());
-    consume_elsewhere(stream);
-}
-
 void legacy_of_each_context(bool sound)
 {
-    default_of_each_context(CU_STREAM_LEGACY, sound);
+    produce(CU_STREAM_LEGACY);
+    if (sound)
+        CHECK(cuCtxSynchronize());
+    consume_elsewhere(CU_STREAM_LEGACY);
 }
 
 void per_thread_of_each_context(bool sound)
 {
-    default_of_each_context(CU_STREAM_PER_THREAD, sound);
+    produce(CU_STREAM_PER_THREAD);
+    if (sound)
+        CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    consume_elsewhere(CU_STREAM_PER_THREAD);
 }
 
 void context_record(bool sound)

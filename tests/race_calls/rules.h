@@ -1,6 +1,5 @@
-/* X(scenario, its flawed run's finding, what its runs leave unchecked or NULL). The other run finds
- * nothing. A finding is between the lines marked with the scenario's name, or else those of produce
- * and consume. */
+/* X(scenario, its flawed run's finding, what its sound run leaves unchecked or NULL). A finding
+ * is between lines that produce or consume, or that are marked RACE. */
 #pragma once
 
 enum finding { RACE, UNGUARANTEED };
@@ -34,7 +33,7 @@ enum finding { RACE, UNGUARANTEED };
     X(context_record, RACE, NULL)                         \
     X(context_wait, RACE, NULL)                           \
     X(context_end, RACE, NULL)                            \
-    X(context_fault, RACE, NULL)                            \
+    X(context_fault, RACE, NULL)                          \
     X(green_synchronise, RACE, NULL)                      \
     X(green_record, RACE, NULL)                           \
     X(green_wait, RACE, NULL)                             \

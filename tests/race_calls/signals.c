@@ -7,25 +7,25 @@ static volatile uint8_t seen;
 
 static void read_download(void *bytes)
 {
-    seen = *(volatile uint8_t *)bytes; /* <host_function> */
+    seen = *(volatile uint8_t *)bytes; /* RACE */
 }
 
 void host_function(bool sound)
 {
-    CHECK(cuMemcpyDtoHAsync_v2(pinned, data, BYTES, one)); /* <host_function> */
+    CHECK(cuMemcpyDtoHAsync_v2(pinned, data, BYTES, one)); /* RACE */
     CHECK(cuLaunchHostFunc(sound ? one : other, read_download, pinned));
 }
 
 static void fill_upload(CUstream stream, CUresult status, void *bytes)
 {
     EXPECT(stream == one && status == CUDA_SUCCESS);
-    *(volatile uint8_t *)bytes = 7; /* <callback> */
+    *(volatile uint8_t *)bytes = 7; /* RACE */
 }
 
 void callback(bool sound)
 {
     CHECK(cuStreamAddCallback(one, fill_upload, pinned, 0));
-    CHECK(cuMemcpyHtoDAsync_v2(data, pinned, BYTES, sound ? one : other)); /* <callback> */
+    CHECK(cuMemcpyHtoDAsync_v2(data, pinned, BYTES, sound ? one : other)); /* RACE */
     CHECK(cuCtxSynchronize());
     EXPECT(*pinned == 7);
 }
@@ -96,20 +96,20 @@ void value_batch(bool sound)
 }
 
 /* Work behind the wait goes unchecked until the write comes, and no longer. */
-static void await_then_write(CUdeviceptr word, bool sound)
+static void await_then_write(CUdeviceptr word)
 {
     CHECK(cuStreamWaitValue32_v2(other, word, 1, CU_STREAM_WAIT_VALUE_EQ));
     consume(other);
     produce(one);
     CHECK(cuStreamWriteValue32_v2(one, word, 1, 0));
-    if (!sound)
-        produce(one);
-    consume(other);
 }
 
 void value_awaited_first(bool sound)
 {
-    await_then_write(new_word(), sound);
+    await_then_write(new_word());
+    if (!sound)
+        produce(one);
+    consume(other);
 }
 
 void value_comes_again(bool sound)
@@ -120,7 +120,10 @@ void value_comes_again(bool sound)
     CHECK(cuStreamWaitValue32_v2(other, word, 1, CU_STREAM_WAIT_VALUE_EQ));
     CHECK(cuMemsetD32Async(word, 0, 1, other));
     CHECK(cuStreamSynchronize(other));
-    await_then_write(word, sound);
+    await_then_write(word);
+    if (!sound)
+        produce(one);
+    consume(other);
 }
 
 /* The wait's stream reaches a third one through an event. */

@@ -15,16 +15,6 @@ uint8_t *pinned;
 static _Atomic bool released, intruder_may_go, intruder_is_done;
 static void (*intrusion)(void);
 
-void produce(CUstream stream)
-{
-    CHECK(cuMemsetD8Async(data, 1, BYTES, stream)); /* <stage> */
-}
-
-void consume(CUstream stream)
-{
-    CHECK(cuMemcpyAsync(spare, data, BYTES, stream)); /* <stage> */
-}
-
 CUstream new_stream(unsigned flags)
 {
     CUstream stream;
@@ -93,6 +83,7 @@ int main(int argc, char **argv)
     EXPECT(argc == 3);
     while (strcmp(argv[1], scenarios[index].name) != 0)
         EXPECT(++index < ARRAY_COUNT(scenarios));
+    printf("<%s> is process %d\n", argv[1], getpid());
     CHECK(cuInit(0));
     CHECK(cuDevicePrimaryCtxRetain(&primary, 0));
     CHECK(cuCtxSetCurrent(primary));

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <sched.h>
+
 #include "agent/program.h"
 #include "race_calls/rules.h"
 
@@ -16,12 +18,17 @@ extern uint8_t *pinned;
 #define DECLARE(name, finding, unchecked) void name(bool sound);
 RULES(DECLARE)
 
-/* These conflict, in `data`. */
-void produce(CUstream stream);
-void consume(CUstream stream);
+/* These conflict. As macros they give each scenario its own lines, and so its own finding. */
+#define produce(stream) CHECK(cuMemsetD8Async(data, 1, BYTES, stream))
+#define consume(stream) CHECK(cuMemcpyAsync(spare, data, BYTES, stream))
 
 CUstream new_stream(unsigned flags);
 CUdeviceptr new_memory(void);
+
+/* Repeats a query while it says that the work is not ready. */
+#define POLL(query)                                          \
+    for (CUresult polled; (polled = (query)); sched_yield()) \
+    EXPECT(polled == CUDA_ERROR_NOT_READY)
 
 /* Until release_stream, which gives no edge, a query of the stream fails. */
 void stall_stream(CUstream stream);

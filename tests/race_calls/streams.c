@@ -93,7 +93,10 @@ void stream_query(bool sound)
     if (!sound)
         stall_stream(one);
     produce(one);
-    EXPECT(cuStreamQuery(one) == (sound ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY));
+    if (sound)
+        POLL(cuStreamQuery(one));
+    else
+        EXPECT(cuStreamQuery(one) == CUDA_ERROR_NOT_READY);
     consume(other);
 }
 
@@ -156,7 +159,10 @@ void event_query(bool sound)
         stall_stream(one);
     produce(one);
     CHECK(cuEventRecord(event, one));
-    EXPECT(cuEventQuery(event) == (sound ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY));
+    if (sound)
+        POLL(cuEventQuery(event));
+    else
+        EXPECT(cuEventQuery(event) == CUDA_ERROR_NOT_READY);
     consume(other);
 }
 
@@ -181,8 +187,10 @@ void elapsed_time(bool sound)
         stall_stream(one);
     produce(one);
     CHECK(cuEventRecord(event, one));
-    EXPECT(cuEventElapsedTime_v2(&time, start, event) ==
-           (sound ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY));
+    if (sound)
+        POLL(cuEventElapsedTime_v2(&time, start, event));
+    else
+        EXPECT(cuEventElapsedTime_v2(&time, start, event) == CUDA_ERROR_NOT_READY);
     consume(other);
 }
 

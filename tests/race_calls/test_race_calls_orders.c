@@ -7,78 +7,138 @@
 #include "race_calls/rules.h"
 #include "races/checked.h"
 
-struct rule {
+#define ROW(name, finding, unchecked) {#name, finding, unchecked},
+static const struct rule {
     const char *name;
     enum finding finding;
     const char *unchecked;
-};
+} rules[] = {RULES(ROW)};
 
-static const struct outcome *run(const struct rule *rule, const char *way)
+/* Each scenario is a process of its own. Starting warpbee takes longer than all of them. */
+static const struct outcome *run(const char *settings, const char *names, const char *way)
 {
-    return check_races("STANDIN_GPUS=90,90", "", HERE "/stream_orders %s %s", rule->name, way);
-}
+    char all_settings[128];
 
-static void assert_only_unchecked(const struct outcome *outcome, const struct rule *rule)
-{
+    snprintf(all_settings, sizeof all_settings, "STANDIN_GPUS=90,90 %s", settings);
+    const struct outcome *outcome = check_races(
+        all_settings, "", "sh -c 'for n in %s; do " HERE "/stream_orders $n %s || exit; done'",
+        names, way);
+
     assert_report_value(outcome, "command.status", "0");
-    if (rule->unchecked)
-        assert_unchecked(outcome, rule->unchecked);
-    else
-        assert_report_value(outcome, "complete", "true");
+    return outcome;
 }
 
-static void assert_finding(const struct outcome *outcome, const struct rule *rule)
+static const char *list_names(bool only_complete)
 {
-    char path[4096], mark[64];
-    const char *file = report_value(outcome, "findings.0.accesses.0.file");
+    static char names[2048];
+    size_t length = 0;
 
-    assert_finding_counts(outcome, rule->finding == RACE, rule->finding == UNGUARANTEED);
-    snprintf(path, sizeof path, "%s", file);
-    snprintf(mark, sizeof mark, "<%s>", strstr(path, "/stage.c") ? "stage" : rule->name);
-
-    unsigned first = marked_line(path, mark, 0), second = marked_line(path, mark, first);
-
-    (rule->finding == RACE ? assert_race : assert_unguaranteed)(outcome, strrchr(path, '/') + 1,
-                                                                first, second);
+    for (size_t i = 0; i < ARRAY_COUNT(rules); i++) {
+        if (!only_complete || !rules[i].unchecked)
+            length += snprintf(names + length, sizeof names - length, "%s ", rules[i].name);
+        assert_true(length < sizeof names);
+    }
+    return names;
 }
 
-static void check_rule(void **state)
+static unsigned long number_after(const struct outcome *outcome, const char *text)
 {
-    const struct rule *rule = *state;
-    const struct outcome *outcome = run(rule, "flawed");
-
-    assert_only_unchecked(outcome, rule);
-    assert_finding(outcome, rule);
-    outcome = run(rule, "sound");
-    assert_only_unchecked(outcome, rule);
-    assert_finding_counts(outcome, 0, 0);
+    assert_contains(outcome->output, text);
+    return strtoul(strstr(outcome->output, text) + strlen(text), NULL, 10);
 }
 
-static unsigned long growth_of(const struct outcome *outcome)
+static void assert_line_conflicts(const struct outcome *outcome, unsigned finding, unsigned access)
 {
-    assert_contains(outcome->output, "growth ");
-    return strtoul(strstr(outcome->output, "growth ") + strlen("growth "), NULL, 10);
+    FILE *source =
+        fopen(report_value(outcome, "findings.%u.accesses.%u.file", finding, access), "re");
+    const char *number = report_value(outcome, "findings.%u.accesses.%u.line", finding, access);
+    char line[256] = "";
+
+    assert_non_null(source);
+    for (unsigned long left = strtoul(number, NULL, 10); left; left--)
+        assert_non_null(fgets(line, sizeof line, source));
+    fclose(source);
+    if (!strstr(line, " produce(") && !strstr(line, " consume("))
+        assert_contains(line, "RACE");
+}
+
+static void assert_one_finding(const struct outcome *outcome, const struct rule *rule)
+{
+    unsigned found = 0;
+    const char *process;
+    char text[128];
+
+    snprintf(text, sizeof text, "<%s> is process ", rule->name);
+    for (unsigned i = 0; (process = report_value(outcome, "findings.%u.accesses.0.process", i));
+         i++) {
+        if (strtoul(process, NULL, 10) != number_after(outcome, text))
+            continue;
+        found++;
+        assert_string_equal(report_value(outcome, "findings.%u.severity", i),
+                            rule->finding == RACE ? "race" : "unguaranteed");
+        assert_line_conflicts(outcome, i, 0);
+        assert_line_conflicts(outcome, i, 1);
+    }
+    if (found != 1)
+        fail_msg("%s has %u findings", rule->name, found);
+}
+
+static void assert_all_found(const char *settings)
+{
+    const struct outcome *outcome = run(settings, list_names(false), "flawed");
+
+    for (size_t i = 0; i < ARRAY_COUNT(rules); i++)
+        assert_one_finding(outcome, &rules[i]);
+}
+
+TEST(each_flawed_program_has_its_finding)
+{
+    assert_all_found("");
+}
+
+TEST(verdicts_do_not_depend_on_when_work_runs)
+{
+    assert_all_found("STANDIN_EAGER=1");
+    assert_clean(run("STANDIN_EAGER=1", list_names(true), "sound"));
+}
+
+TEST(sound_programs_are_clean)
+{
+    assert_clean(run("", list_names(true), "sound"));
+}
+
+TEST(what_cannot_be_followed_is_listed_and_invents_no_race)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(rules); i++) {
+        if (!rules[i].unchecked)
+            continue;
+        const struct outcome *outcome = run("", rules[i].name, "sound");
+
+        assert_finding_counts(outcome, 0, 0);
+        assert_unchecked(outcome, rules[i].unchecked);
+    }
 }
 
 /* The stand-in keeps each thread's own stream. Anything more would take at least a heap block. */
 TEST(memory_follows_live_handles)
 {
     enum { SMALLEST_BLOCK = 32 };
-    unsigned long alone = growth_of(run_line(HERE "/handle_churn"));
+    unsigned long alone = number_after(run_line(HERE "/handle_churn"), "growth ");
     const struct outcome *outcome = check_races("", "", HERE "/handle_churn");
 
     assert_clean(outcome);
-    assert_in_range(growth_of(outcome), 0, alone + SMALLEST_BLOCK - 1);
+    assert_in_range(number_after(outcome, "growth "), 0, alone + SMALLEST_BLOCK - 1);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-#define TEST_OF(name, finding, unchecked) \
-    {#name, check_rule, .initial_state = &(struct rule){#name, finding, unchecked}},
-    const struct CMUnitTest tests[] = {cmocka_unit_test(memory_follows_live_handles),
-                                       RULES(TEST_OF)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_flawed_program_has_its_finding),
+        cmocka_unit_test(sound_programs_are_clean),
+        cmocka_unit_test(what_cannot_be_followed_is_listed_and_invents_no_race),
+        cmocka_unit_test(memory_follows_live_handles),
+        cmocka_unit_test(verdicts_do_not_depend_on_when_work_runs),
+    };
 
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, outcome_free);
 }
