@@ -108,7 +108,7 @@ void stores_register(void)
     vec_for_each (store, &stores)
         if (!store->context && !store->has_failed && !register_in(store, context))
             publish_unchecked(1, "modules whose __managed__ variables could not be pinned: their "
-                                 "kernels may fail; try --real-managed");
+                                 "kernels may fail; try --managed real");
     some_wait = false;
     pthread_mutex_unlock(&lock);
 }

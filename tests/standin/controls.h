@@ -37,3 +37,7 @@ struct CUmod_st *standin_load_unseen(const void *image);
 
 /* Makes a stream past every hook. */
 struct CUstream_st *standin_create_stream_unseen(unsigned flags);
+
+/* Makes the caller's bytes device memory of the current context, and ends that, past every hook. */
+void standin_adopt_unseen(void *start, unsigned long size);
+void standin_free_unseen(void *start);

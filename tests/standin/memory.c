@@ -63,6 +63,8 @@ struct allocation *memory_reach(CUcontext context, uint64_t address, size_t size
 
 static void release(const struct allocation *allocation)
 {
+    if (allocation->is_mapping)
+        return;
     if (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_DRIVER)
         free(allocation->data);
     else

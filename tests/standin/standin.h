@@ -35,6 +35,7 @@ struct allocation {
     CUcontext context;
     unsigned long long id;
     unsigned host_flags; /* CU_MEMHOSTALLOC_* */
+    bool is_mapping;     /* its pages are not the allocator's */
     CUmemoryPool pool;
     uint64_t freed_by, freed_in; /* the work and the stream's id, while it rests in its pool */
 };
