@@ -1,6 +1,9 @@
 /* allocating.c under `warpbee race`. */
 #include "races/checked.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/util.h"
 
 #define SOURCE SOURCE_DIR "/tests/race_memory/allocating.c"
