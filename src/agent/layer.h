@@ -33,6 +33,9 @@ struct layer {
                          const uint8_t *slots);
     /* In place of watch_tag_kernel: what launch_prepare gives for the kernel from now on. */
     uint32_t (*tag_kernel)(void *handle, cu_context context);
+    /* Before a call that may end the context. One of the next two follows. */
+    void (*context_ending)(cu_context context);
+    void (*context_survived)(cu_context context);
     void (*context_ended)(cu_context context);
 
     /* The wait for the context's kernels is over, and it or the process may end. It is current,

@@ -4,6 +4,7 @@
 #include "agent/devices.h"
 #include "agent/errands.h"
 #include "agent/launch.h"
+#include "agent/layer.h"
 #include "agent/modules.h"
 #include "agent/snapshots.h"
 
@@ -59,6 +60,8 @@ static void begin(cu_context handle)
     snapshots_lock();
     if (context)
         snapshot_final(context);
+    if (agent_layer.context_ending)
+        agent_layer.context_ending(handle);
 }
 
 static void finish(cu_context handle, bool ended)
@@ -66,6 +69,8 @@ static void finish(cu_context handle, bool ended)
     if (ended) {
         context_forget(handle);
         agent_log("context %p: ended", handle);
+    } else if (agent_layer.context_survived) {
+        agent_layer.context_survived(handle);
     }
     snapshots_unlock();
 }

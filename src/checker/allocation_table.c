@@ -74,7 +74,7 @@ static struct allocation unlist(struct allocation *allocation)
 {
     struct allocation taken = *allocation;
 
-    if (taken.is_watched)
+    if (taken.is_watched && !taken.is_paused)
         holds_dismiss(taken.region.start);
     learned_count -= taken.source == SOURCE_LEARNED;
     served_bytes -= taken.is_served ? taken.region.size : 0;
@@ -123,7 +123,7 @@ static void enlist(struct allocation made, int status)
     learned_count += made.source == SOURCE_LEARNED;
     served_bytes += made.is_served ? made.region.size : 0;
     alias_count += made.gpu_start != 0;
-    if (made.is_watched)
+    if (made.is_watched && !made.is_paused)
         holds_admit(made.region, made.is_exposed);
 }
 
@@ -217,6 +217,33 @@ void allocations_report_whole(struct race_step *step, uint64_t start, uint32_t p
 
     if (found)
         allocation_report_write(step, start, found->region.size, place);
+}
+
+static void set_paused(cu_context context, bool is_paused)
+{
+    if (!checker_is_running())
+        return;
+    checker_lock();
+    vec_for_each (each, &table) {
+        if (!each->is_watched || each->context != context || each->is_paused == is_paused)
+            continue;
+        each->is_paused = is_paused;
+        if (is_paused)
+            holds_dismiss(each->region.start);
+        else
+            holds_admit(each->region, each->is_exposed);
+    }
+    checker_unlock();
+}
+
+void allocations_pause_watch(cu_context context)
+{
+    set_paused(context, true);
+}
+
+void allocations_resume_watch(cu_context context)
+{
+    set_paused(context, false);
 }
 
 void allocations_forget_context(cu_context context)

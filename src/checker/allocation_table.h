@@ -22,7 +22,7 @@ struct allocation {
     uint64_t gpu_start; /* if it is not the host's, else 0 */
     uint64_t last_use;  /* of learned memory */
     uint32_t reopened;  /* how often IPC memory was opened again */
-    bool is_watched, is_exposed;
+    bool is_watched, is_exposed, is_paused;
     bool is_served;             /* managed to the program, and pinned to the driver */
     struct page_advice *advice; /* of served memory; owned, and may be NULL */
 };

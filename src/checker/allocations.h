@@ -17,6 +17,10 @@ enum race_memory_kind allocations_learn(uint64_t start, uint64_t size);
 /* The same for what an open step, or NULL, has touched. That may have been freed since. */
 void allocations_learn_touched(const struct race_step *step, const struct race_bytes *bytes);
 
+/* The agent's events around a call that may end a context, and unmap its pinned memory. */
+void allocations_pause_watch(cu_context context);
+void allocations_resume_watch(cu_context context);
+
 /* The rest need the lock. */
 
 /* The first live allocation that ends after the address. */

@@ -3,6 +3,7 @@
 
 #include "agent/agent.h"
 #include "agent/layer.h"
+#include "checker/allocations.h"
 #include "checker/checker.h"
 #include "checker/copy_rows.h"
 #include "checker/footprints.h"
@@ -134,6 +135,8 @@ const struct layer agent_layer = {
     .name_launch = footprints_name_launch,
     .kernel_bound = note_kernel,
     .tag_kernel = footprints_tag_kernel,
+    .context_ending = allocations_pause_watch,
+    .context_survived = allocations_resume_watch,
     .context_ended = checker_forget_context,
     .hand_over = checker_hand_over,
     .settle = checker_settle,

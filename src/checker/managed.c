@@ -8,6 +8,7 @@
 #include "checker/memory_api.h"
 #include "checker/memory_calls.h"
 #include "checker/memory_rows.h"
+#include "hostwatch/hostwatch.h"
 
 static _Atomic bool is_serving;
 
@@ -57,8 +58,12 @@ static uint64_t pin(uint64_t size)
         agent_log("%" PRIu64 " bytes of managed memory cannot be served from pinned memory", size);
         return 0;
     }
+    struct hostwatch_pass pass = hostwatch_pass_begin((uintptr_t)host, size);
+
+    memset(host, 0, size);
+    hostwatch_pass_end(&pass);
     managed_begin_serving();
-    return (uintptr_t)memset(host, 0, size);
+    return (uintptr_t)host;
 }
 
 cu_result managed_allocate(struct checked_call *call)

@@ -8,6 +8,7 @@
 #include "checker/places.h"
 #include "checker/publish.h"
 #include "checker/streams.h"
+#include "hostwatch/hostwatch.h"
 
 void memory_report_unwatched(const char *what)
 {
@@ -66,12 +67,15 @@ cu_result memory_allocate_pinned(struct checked_call *call)
     return result;
 }
 
+/* The driver cannot pin a page that is protected for a neighbour. */
 cu_result memory_register(struct checked_call *call)
 {
+    struct hostwatch_pass pass = hostwatch_pass_begin(call->args[0], call->args[1]);
     cu_result result = call_proceed(call);
     unsigned flags = call_u32(call, 2);
     bool is_plain = !(flags & (CUDA_REGISTER_IO | CUDA_REGISTER_READ_ONLY));
 
+    hostwatch_pass_end(&pass);
     if (result)
         return result;
     if (!is_plain)

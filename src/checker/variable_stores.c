@@ -7,6 +7,7 @@
 #include "checker/memory_api.h"
 #include "checker/memory_query.h"
 #include "checker/publish.h"
+#include "hostwatch/hostwatch.h"
 
 struct store {
     uint8_t *data;
@@ -34,9 +35,11 @@ static bool register_in(struct store *store, cu_context context)
 {
     struct visit visit;
     bool entered = agent_enter(&visit); /* so as not to break a capture */
+    struct hostwatch_pass pass = hostwatch_pass_begin((uintptr_t)store->data, store->size);
     cu_result result = agent.driver->host_register(store->data, store->size,
                                                    CUDA_REGISTER_PORTABLE | CUDA_REGISTER_MAPPED);
 
+    hostwatch_pass_end(&pass);
     if (entered)
         agent_leave(&visit);
     agent_log("%zu bytes of __managed__ variables at %p in context %p: %s", store->size,

@@ -112,6 +112,22 @@ SCENARIO(free_as_barrier)
     FILL(start, 8, right); /* barrier */
 }
 
+/* The second range is on a page that is protected for the first. */
+SCENARIO(register_neighbour)
+{
+    char *pages = pages_new();
+
+    CHECK(cuMemHostRegister_v2(pages, 64, 0));
+    FILL(pages, 8, left);
+    CHECK(cuMemHostRegister_v2(pages + 64, 64, 0));
+    pages[64] = 1;
+    FILL(pages + 64, 8, right); /* neighbour */
+    CHECK(cuStreamSynchronize(left));
+    CHECK(cuMemHostUnregister(pages));
+    pages[0] = 2;
+    *(volatile char *)&pages[65] = 2; /* neighbour */
+}
+
 SCENARIO(free_fails)
 {
     CUdeviceptr start = device_new();
@@ -270,10 +286,13 @@ SCENARIO(churn)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        LISTED(clash),    LISTED(free_early),     LISTED(free_as_barrier), LISTED(free_fails),
-        LISTED(segments), LISTED(alias),          LISTED(import_twice),    LISTED(ordered),
-        LISTED(unseen),   LISTED(unseen_changes), LISTED(reuse_pageable),  LISTED(much_pageable),
-        LISTED(churn),
+        LISTED(clash),           LISTED(free_early),
+        LISTED(free_as_barrier), LISTED(free_fails),
+        LISTED(segments),        LISTED(alias),
+        LISTED(import_twice),    LISTED(ordered),
+        LISTED(unseen),          LISTED(unseen_changes),
+        LISTED(reuse_pageable),  LISTED(much_pageable),
+        LISTED(churn),           LISTED(register_neighbour),
     };
 
     gpu_open(0);

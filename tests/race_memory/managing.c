@@ -194,7 +194,8 @@ static volatile int *find_total(CUlibrary library)
 
 SCENARIO(managed_variable)
 {
-    CUlibrary library = library_from("kernels.cubin");
+    CUlibrary library =
+        library_from(is_given(arguments, "separate") ? "kernels_separate.cubin" : "kernels.cubin");
     volatile int *total = find_total(library);
     CUdeviceptr neighbour;
 
@@ -234,6 +235,22 @@ SCENARIO(reset)
     }
 }
 
+/* The agent has lost count of the retains, so it expects this release to end the context. */
+SCENARIO(survive)
+{
+    CUcontext context;
+
+    CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+    CHECK(cuDevicePrimaryCtxReset_v2(0));
+    gpu_open(0);
+    open_streams();
+    CUdeviceptr start = managed_new();
+
+    CHECK(cuDevicePrimaryCtxRelease_v2(0));
+    FILL(start, 4, left);         /* survived */
+    (void)*(volatile int *)start; /* survived */
+}
+
 SCENARIO(reload)
 {
     for (int round = 0; round < 4; round++) {
@@ -256,7 +273,7 @@ int main(int argc, char **argv)
         LISTED(queries),         LISTED(advice),          LISTED(discard),
         LISTED(prefetch_orders), LISTED(copy_out),        LISTED(read_early),
         LISTED(device_variable), LISTED(hidden_variable), LISTED(managed_variable),
-        LISTED(reset),           LISTED(reload),
+        LISTED(reset),           LISTED(survive),         LISTED(reload),
     };
 
     gpu_open(0);

@@ -70,6 +70,11 @@ TEST(a_failed_free_gives_no_edge_and_keeps_the_history)
     assert_marked_race(check("free_fails"), SOURCE, "/* failed");
 }
 
+TEST(registered_ranges_that_share_a_page_come_and_go_alone)
+{
+    assert_marked(check("register_neighbour"), "/* neighbour", false);
+}
+
 TEST(an_unmapping_ends_every_segment_in_its_range)
 {
     const struct outcome *outcome = check("segments");
@@ -145,6 +150,7 @@ int main(void)
         cmocka_unit_test(a_plain_free_may_wait_unless_the_memory_is_a_pools),
         cmocka_unit_test(a_free_orders_other_work_without_a_guarantee),
         cmocka_unit_test(a_failed_free_gives_no_edge_and_keeps_the_history),
+        cmocka_unit_test(registered_ranges_that_share_a_page_come_and_go_alone),
         cmocka_unit_test(an_unmapping_ends_every_segment_in_its_range),
         cmocka_unit_test(a_second_mapping_of_a_handle_is_unchecked),
         cmocka_unit_test(imported_memory_lasts_until_its_last_close),

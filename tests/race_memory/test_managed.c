@@ -76,6 +76,7 @@ TEST(managed_variables_are_served_and_watched)
 {
     assert_int_equal(run_line(PROGRAM "managed_variable")->status, 0);
     assert_clean(check("managed_variable"));
+    assert_clean(check("managed_variable separate"));
     assert_race_in(check("managed_variable early"), "managed", "total");
 }
 
@@ -92,6 +93,11 @@ TEST(variables_outlive_a_context_and_end_with_their_module)
     assert_clean(check("reload"));
 }
 
+TEST(a_context_that_was_expected_to_end_is_watched_again)
+{
+    assert_marked_race(check("survive"), SOURCE, "/* survived");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +112,7 @@ int main(void)
         cmocka_unit_test(managed_variables_are_served_and_watched),
         cmocka_unit_test(variables_stay_the_drivers_where_some_gpu_would_not_find_ours),
         cmocka_unit_test(variables_outlive_a_context_and_end_with_their_module),
+        cmocka_unit_test(a_context_that_was_expected_to_end_is_watched_again),
     };
 
     return cmocka_run_group_tests(tests, NULL, outcome_free);
