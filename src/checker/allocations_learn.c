@@ -50,7 +50,7 @@ static uint64_t adopt(uint64_t address, struct memory_facts facts)
     if (allocation_count_learned() >= MAX_LEARNED)
         evict_oldest();
     allocation_clip_to_gap(address, &start, &end);
-    allocation_add((struct allocation){.region = {start, end - start, facts.kind},
+    allocation_add((struct allocation){.region = {start, end - start, .kind = facts.kind},
                                        .source = SOURCE_LEARNED,
                                        .identity = facts.id,
                                        .last_use = ++uses});

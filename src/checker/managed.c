@@ -80,7 +80,7 @@ cu_result managed_allocate(struct checked_call *call)
         *out = served;
     else
         managed_report_real();
-    memory_record(call, (struct allocation){.region = {*out, size, RACE_MANAGED},
+    memory_record(call, (struct allocation){.region = {*out, size, .kind = RACE_MANAGED},
                                             .is_served = served,
                                             .is_watched = served,
                                             .is_exposed = true});

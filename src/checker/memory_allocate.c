@@ -32,8 +32,8 @@ void memory_record(const struct checked_call *call, struct allocation made)
 
 static void record_device(const struct checked_call *call, uint64_t size)
 {
-    memory_record(call,
-                  (struct allocation){.region = {call_result_word(call, 0), size, RACE_DEVICE}});
+    memory_record(call, (struct allocation){
+                            .region = {call_result_word(call, 0), size, .kind = RACE_DEVICE}});
 }
 
 cu_result memory_allocate(struct checked_call *call)
@@ -60,10 +60,10 @@ cu_result memory_allocate_pinned(struct checked_call *call)
     bool is_mapped = call->variant & MEMORY_HAS_FLAGS && call_u32(call, 2) & CUDA_PINNED_MAPPED;
 
     if (!result && call->args[1])
-        memory_record(call, (struct allocation){
-                                .region = {call_result_word(call, 0), call->args[1], RACE_PINNED},
-                                .is_watched = true,
-                                .is_exposed = is_mapped});
+        memory_record(call, (struct allocation){.region = {call_result_word(call, 0), call->args[1],
+                                                           .kind = RACE_PINNED},
+                                                .is_watched = true,
+                                                .is_exposed = is_mapped});
     return result;
 }
 
@@ -80,10 +80,10 @@ cu_result memory_register(struct checked_call *call)
         return result;
     if (!is_plain)
         memory_report_unwatched("ranges registered as read-only or as I/O memory");
-    memory_record(call,
-                  (struct allocation){.region = {call->args[0], call->args[1], RACE_REGISTERED},
-                                      .is_watched = is_plain,
-                                      .is_exposed = flags & CUDA_REGISTER_MAPPED});
+    memory_record(
+        call, (struct allocation){.region = {call->args[0], call->args[1], .kind = RACE_REGISTERED},
+                                  .is_watched = is_plain,
+                                  .is_exposed = flags & CUDA_REGISTER_MAPPED});
     return result;
 }
 
@@ -168,9 +168,10 @@ cu_result memory_map(struct checked_call *call)
         return result;
     if (is_mapped_elsewhere(handle))
         publish_unchecked(1, "second mappings of one handle: races between its addresses");
-    memory_record(call, (struct allocation){.region = {start, call->args[1], ask_kind(start)},
-                                            .source = SOURCE_MAPPING,
-                                            .identity = handle});
+    memory_record(call,
+                  (struct allocation){.region = {start, call->args[1], .kind = ask_kind(start)},
+                                      .source = SOURCE_MAPPING,
+                                      .identity = handle});
     return result;
 }
 
@@ -200,8 +201,8 @@ cu_result memory_import(struct checked_call *call)
     publish_unchecked(1, "allocations imported from another process: that process's accesses");
     /* Without a size it is learned when it is used. */
     if (facts.size)
-        memory_record(call, (struct allocation){
-                                .region = {start, facts.start + facts.size - start, RACE_DEVICE},
-                                .source = has_pool ? SOURCE_POOL : SOURCE_IPC});
+        memory_record(call, (struct allocation){.region = {start, facts.start + facts.size - start,
+                                                           .kind = RACE_DEVICE},
+                                                .source = has_pool ? SOURCE_POOL : SOURCE_IPC});
     return result;
 }

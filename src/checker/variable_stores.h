@@ -8,7 +8,7 @@
 /* Zeroed pages, or NULL if a GPU could not reach them at the host's address. */
 uint8_t *store_open(uint64_t size);
 /* NULL is allowed. */
-void store_close(uint8_t *store);
+void store_close(uint8_t *data);
 
 /* Registers the stores that wait for a context, if one is current. Cheap if none does. */
 void stores_register(void);

@@ -26,9 +26,9 @@ struct variable_list {
 };
 
 /* Always call variable_list_free. */
-int variable_list_read(struct variable_list *list, struct bytes cubin, struct error *error);
+int variable_list_read(struct variable_list *list, struct bytes image, struct error *error);
 void variable_list_free(struct variable_list *list);
 
 /* Changes the cubin that was read, and writes the initial values. The store is movable_bytes of
  * zeros, and begins a page. */
-void variable_list_move(const struct variable_list *list, struct bytes cubin, uint8_t *store);
+void variable_list_move(const struct variable_list *list, struct bytes image, uint8_t *store);

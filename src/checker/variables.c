@@ -66,7 +66,7 @@ static void enlist(struct module_variables *module)
         if (variable->is_movable)
             add(module, variable->name,
                 (struct allocation){.region = {(uintptr_t)module->store + variable->offset,
-                                               variable->size, RACE_MANAGED},
+                                               variable->size, .kind = RACE_MANAGED},
                                     .is_served = true,
                                     .is_watched = true,
                                     .is_exposed = true});
