@@ -1,6 +1,6 @@
 include(Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_race_cases test_standin)
+  race_tests_skip(test_race_at_once test_race_cases test_standin)
   return()
 endif()
 
@@ -10,6 +10,10 @@ add_dependencies(race_runner warpbee warpbee-race standin)
 
 warpbee_test(test_standin standin)
 target_include_directories(test_standin SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+
+race_case(at_once at_once.cu)
+warpbee_test(test_race_at_once race_runner)
+add_dependencies(test_race_at_once standin_runtime race-at_once)
 
 warpbee_test(test_race_cases race_runner)
 add_dependencies(test_race_cases standin_runtime)

@@ -1,27 +1,33 @@
-/* Every program in cases/, racy and fixed, on the stand-in driver and runtime. An argument is a
- * pattern for the cases to run. */
+/* Every program in cases/, racy and fixed, on the stand-ins, with the GPU as late and as early as
+ * can be. An argument is a pattern for the cases to run. */
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "races/checked.h"
 
-static const struct outcome *run_case(const char *source, const char *argument)
+static const struct outcome *run_case(const char *settings, const char *source,
+                                      const char *argument)
 {
     const char *name = basename(source);
 
-    return check_races("", "", "'" BUILD_DIR "/gpu/race-%.*s' %s", (int)strcspn(name, "."), name,
-                       argument);
+    return check_races(settings, "", "'" BUILD_DIR "/gpu/race-%.*s' %s", (int)strcspn(name, "."),
+                       name, argument);
 }
 
 static void has_its_race_and_only_that(void **source)
 {
-    const struct outcome *outcome = run_case(*source, "");
+    static const char *const timings[] = {"", "STANDIN_EAGER=1"};
 
-    assert_marked_race(outcome, *source, "// RACE");
-    assert_report_value(outcome, "command.status", "0");
-    assert_clean(run_case(*source, "fixed"));
+    for (size_t i = 0; i < ARRAY_COUNT(timings); i++) {
+        const struct outcome *outcome = run_case(timings[i], *source, "");
+
+        assert_marked_race(outcome, *source, "// RACE");
+        assert_report_value(outcome, "command.status", "0");
+        assert_clean(run_case(timings[i], *source, "fixed"));
+    }
 }
 
 int main(int argc, char **argv)

@@ -55,6 +55,7 @@ static void context_end(CUcontext context)
 {
     if (!context->alive)
         return;
+    kernels_await(context);
     modules_end(context);
     while (context->streams.count)
         stream_free(context->streams.items[0]);

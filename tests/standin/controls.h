@@ -12,6 +12,7 @@
  *   no-memory     pinned memory cannot be had
  *   no-register   host memory cannot be registered
  *   no-rows       2D copies fail
+ * STANDIN_EAGER, if set, makes work start as soon as it can, and kernels run at once on threads.
  * STANDIN_MEMORY is each GPU's free memory in bytes (default 4 GiB).
  * STANDIN_JOURNAL names a file that gets a line for each compilation and each kernel that runs. */
 #pragma once

@@ -15,6 +15,7 @@ static __thread unsigned lock_depth;
 static __thread const char *current_call = "a control";
 static unsigned archs[MAX_GPUS];
 static int gpu_count;
+static bool is_eager;
 static _Atomic pid_t started_in, stopped_by;
 
 void misuse(const char *rule)
@@ -84,8 +85,16 @@ CUresult call_begin(const char *name)
 
 void call_end(const CUresult *entered)
 {
-    if (!*entered)
-        driver_unlock();
+    if (*entered)
+        return;
+    if (lock_depth == 1)
+        work_hurry();
+    driver_unlock();
+}
+
+bool driver_is_eager(void)
+{
+    return is_eager;
 }
 
 bool fault_is(const char *name)
@@ -127,6 +136,7 @@ CUresult cuInit(unsigned Flags)
         archs[gpu_count++] = strtoul(list, &list, 10);
     if (!gpu_count)
         return CUDA_ERROR_NO_DEVICE;
+    is_eager = getenv("STANDIN_EAGER");
     atexit(shut_down);
     started_in = getpid();
     return CUDA_SUCCESS;

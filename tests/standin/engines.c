@@ -8,7 +8,7 @@
 
 /* The last access of a kernel to memory with no second mapping. Like an atomic over PCIe, it is a
  * read and then a write. */
-static struct {
+static __thread struct {
     _Alignas(16) uint8_t bytes[16], before[16];
     uint64_t address;
     size_t size;
@@ -60,7 +60,7 @@ void gpu_settle(void)
     borrowed.size = 0;
 }
 
-void *gpu_resolve(void *context, uint64_t address, size_t size)
+static void *resolve(void *context, uint64_t address, size_t size)
 {
     const struct allocation *allocation = memory_reach(context, address, size);
 
@@ -72,6 +72,15 @@ void *gpu_resolve(void *context, uint64_t address, size_t size)
     borrowed.size = size;
     gpu_read(borrowed.before, address, size);
     return memcpy(borrowed.bytes, borrowed.before, size);
+}
+
+void *gpu_resolve(void *context, uint64_t address, size_t size)
+{
+    driver_lock();
+    void *bytes = resolve(context, address, size);
+
+    driver_unlock();
+    return bytes;
 }
 
 static uint64_t row_address(const struct work_side *side, size_t row, size_t layer)

@@ -16,7 +16,7 @@ static CUresult write_rows(struct work work, CUstream stream)
 
 CUresult fill_enqueue(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream)
 {
-    return write_rows((struct work){.to = {fill->dst, fill->pitch},
+    return write_rows((struct work){.to = {.address = fill->dst, .row_pitch = fill->pitch},
                                     .size = fill->width * fill->elementSize,
                                     .rows = fill->height,
                                     .layers = 1,
@@ -66,7 +66,7 @@ MEMSETS(32, unsigned, ui)
 
 static CUresult write_value(CUstream stream, uint64_t address, uint64_t value, unsigned size)
 {
-    return write_rows((struct work){.to = {address},
+    return write_rows((struct work){.to.address = address,
                                     .size = size,
                                     .rows = 1,
                                     .layers = 1,
@@ -82,7 +82,7 @@ static CUresult wait_value(CUstream stream, uint64_t address, uint64_t value, un
     TRY(stream_resolve(&stream));
     if (address % size || !memory_reach(context_home(stream->context), address, size))
         return CUDA_ERROR_INVALID_VALUE;
-    return stream_add(stream, (struct work){.from = {address},
+    return stream_add(stream, (struct work){.from.address = address,
                                             .element_size = size,
                                             .value = value,
                                             .waits_for_value = true,

@@ -35,11 +35,7 @@ static _Noreturn void *serve(void *unused __attribute__((unused)))
         else
             job.work.host_function(job.work.data);
         driver_lock();
-        CUstream stream = work_stream(job.work.number);
-
-        if (stream)
-            vec_remove(&stream->queue, 0);
-        call_wake();
+        work_end(job.work.number);
         driver_unlock();
     }
 }

@@ -43,6 +43,7 @@ CUresult work_run(const struct work *work)
         .local_size = function_record(work->function, ATTRIBUTE_STACK_SIZE),
         .shared_size = SHARED_BYTES + work->shared_bytes,
         .sm_count = SM_COUNT,
+        .step_limit = driver_is_eager() ? UINT64_MAX / 2 : 0, /* it may spin for another */
         .start_time = timer_now(),
     };
     struct error error;
@@ -54,8 +55,12 @@ CUresult work_run(const struct work *work)
         clear_slots(module);
     memcpy(launch.grid, work->grid, sizeof launch.grid);
     memcpy(launch.block, work->block, sizeof launch.block);
+    if (driver_is_eager())
+        driver_unlock();
     int status = emulator_run(&launch, NULL, &error);
 
+    if (driver_is_eager())
+        driver_lock();
     gpu_settle();
     if (!status)
         return CUDA_SUCCESS;

@@ -1,19 +1,10 @@
-/* Modules, and libraries, which become a module in a context when that needs one. */
-#include <stdio.h>
-
+/* Modules and their functions. */
 #include "splice/attribute.h"
 #include "splice/image.h"
 #include "splice/splice.h"
 #include "standin/standin.h"
 
-struct CUlib_st {
-    const void *image; /* NULL if the handle is free */
-    void *copy;        /* unless the caller promised to preserve it */
-    struct CUkern_st kernels[MAX_KERNELS];
-};
-
-static struct CUmod_st modules[MAX_MODULES];
-static struct CUlib_st libraries[MAX_MODULES];
+struct CUmod_st all_modules[MAX_MODULES];
 
 static bool is_refused(const struct cubin *cubin)
 {
@@ -32,9 +23,9 @@ static void module_fill(CUmodule module)
             module->functions[count++] = (struct CUfunc_st){HANDLE_FUNCTION, module, .symbol = i};
 }
 
-static CUresult module_new(CUcontext context, const void *image, CUlibrary library, CUmodule *out)
+CUresult module_new(CUcontext context, const void *image, CUlibrary library, CUmodule *out)
 {
-    CUmodule module = modules;
+    CUmodule module = all_modules;
     struct bytes code;
     struct cubin cubin;
 
@@ -47,14 +38,14 @@ static CUresult module_new(CUcontext context, const void *image, CUlibrary libra
         return CUDA_ERROR_INVALID_IMAGE;
     }
     while (module->context)
-        require(++module < modules + MAX_MODULES, "too many modules");
+        require(++module < all_modules + MAX_MODULES, "too many modules");
     *module = (struct CUmod_st){context, library, code, .cubin = cubin};
     module_fill(module);
     *out = module;
     return CUDA_SUCCESS;
 }
 
-static void module_end(CUmodule module)
+void module_end(CUmodule module)
 {
     variables_end(module);
     free(module->image.data);
@@ -63,13 +54,13 @@ static void module_end(CUmodule module)
 
 void modules_end(CUcontext context)
 {
-    for (CUmodule module = modules; module < modules + MAX_MODULES; module++)
+    for (CUmodule module = all_modules; module < all_modules + MAX_MODULES; module++)
         if (module->context == context)
             module_end(module);
 }
 
 /* As the driver does, reports how much of each log was used. */
-static void fill_outputs(unsigned count, const CUjit_option *options, void **values)
+void jit_fill_outputs(unsigned count, const CUjit_option *options, void **values)
 {
     for (unsigned i = 0; i < count; i++) {
         if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) {
@@ -83,7 +74,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
                             CUjit_option *options, void **optionValues)
 {
     ENTER_CONTEXT(context);
-    fill_outputs(numOptions, options, optionValues);
+    jit_fill_outputs(numOptions, options, optionValues);
     return module_new(context, image, NULL, module);
 }
 
@@ -154,138 +145,6 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
         if ((*hfunc)->kind && !strcmp(function_name(*hfunc), name))
             return CUDA_SUCCESS;
     return CUDA_ERROR_NOT_FOUND;
-}
-
-static void *image_copy(const void *pointer)
-{
-    struct image image;
-
-    if (image_open_pointer(pointer, &image, NULL) || image.kind == IMAGE_OTHER)
-        return NULL;
-    void *copy = calloc(image.size + 1, 1);
-    return copy ? memcpy(copy, image.data, image.size) : NULL;
-}
-
-CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions,
-                           void **jitOptionsValues, unsigned numJitOptions,
-                           CUlibraryOption *libraryOptions, void **libraryOptionValues,
-                           unsigned numLibraryOptions)
-{
-    ENTER();
-    CUlibrary place = libraries;
-    bool preserved = false;
-
-    fill_outputs(numJitOptions, jitOptions, jitOptionsValues);
-    for (unsigned i = 0; i < numLibraryOptions; i++) {
-        preserved |= libraryOptions[i] == CU_LIBRARY_BINARY_IS_PRESERVED;
-        if (libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE)
-            journal("table", libraryOptionValues[i]);
-    }
-    while (place->image)
-        require(++place < libraries + MAX_MODULES, "too many libraries");
-    place->copy = preserved ? NULL : image_copy(code);
-    place->image = preserved ? code : place->copy;
-    *library = place;
-    return place->image ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
-}
-
-CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions,
-                               void **jitOptionsValues, unsigned numJitOptions,
-                               CUlibraryOption *libraryOptions, void **libraryOptionValues,
-                               unsigned numLibraryOptions)
-{
-    struct bytes file;
-
-    for (unsigned i = 0; i < numLibraryOptions; i++)
-        if (libraryOptions[i] == CU_LIBRARY_BINARY_IS_PRESERVED)
-            return CUDA_ERROR_INVALID_VALUE;
-    if (file_read(fileName, CUBIN_MAX_BYTES, &file, NULL))
-        return CUDA_ERROR_FILE_NOT_FOUND;
-    CUresult result =
-        cuLibraryLoadData(library, file.data, jitOptions, jitOptionsValues, numJitOptions,
-                          libraryOptions, libraryOptionValues, numLibraryOptions);
-    free(file.data);
-    return result;
-}
-
-CUresult cuLibraryUnload(CUlibrary library)
-{
-    ENTER();
-    require(library->image, "not a loaded library");
-    for (CUmodule module = modules; module < modules + MAX_MODULES; module++) {
-        if (module->library == library) {
-            TRY(context_drain(module->context));
-            module_end(module);
-        }
-    }
-    free(library->copy);
-    *library = (struct CUlib_st){0};
-    return CUDA_SUCCESS;
-}
-
-static CUresult library_module(CUlibrary library, CUcontext context, CUmodule *out)
-{
-    require(library->image, "not a loaded library");
-    for (*out = modules; *out < modules + MAX_MODULES; ++*out)
-        if ((*out)->library == library && (*out)->context == context)
-            return CUDA_SUCCESS;
-    /* The driver's own lazy loading does not break a capture. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cuThreadExchangeStreamCaptureMode(&mode);
-    CUresult result = module_new(context, library->image, library, out);
-    cuThreadExchangeStreamCaptureMode(&mode);
-    return result;
-}
-
-CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)
-{
-    ENTER_CONTEXT(context);
-    return library_module(library, context, pMod);
-}
-
-CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)
-{
-    ENTER();
-    CUkernel kernel = library->kernels;
-
-    while (kernel->kind && strcmp(kernel->name, name) != 0)
-        require(++kernel < library->kernels + MAX_KERNELS, "too many kernels");
-    *kernel = (struct CUkern_st){HANDLE_KERNEL, .library = library};
-    snprintf(kernel->name, sizeof kernel->name, "%s", name);
-    *pKernel = kernel;
-    return CUDA_SUCCESS;
-}
-
-CUresult function_resolve(void *handle, CUcontext context, CUfunction *out)
-{
-    CUkernel kernel = handle;
-    CUmodule module;
-
-    *out = handle;
-    if (!handle || !kernel->kind)
-        return CUDA_ERROR_INVALID_HANDLE;
-    if (kernel->kind == HANDLE_FUNCTION)
-        return (*out)->module->context == context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-    TRY(library_module(kernel->library, context, &module));
-    return cuModuleGetFunction(out, module, kernel->name);
-}
-
-CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
-{
-    ENTER_CONTEXT(context);
-    return function_resolve(kernel, context, pFunc);
-}
-
-CUresult cuKernelGetName(const char **name, CUkernel hfunc)
-{
-    *name = hfunc->name;
-    return hfunc->kind == HANDLE_KERNEL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-}
-
-CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
-{
-    *pLib = kernel->library;
-    return kernel->kind == HANDLE_KERNEL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult cuFuncGetName(const char **name, CUfunction hfunc)

@@ -2,7 +2,7 @@
  * follows. */
 #include "standin/standin.h"
 
-enum progress { DONE, HELD_BY_HOST, HUNG };
+enum progress { DONE, PENDING, HUNG };
 
 static uint64_t last_number;
 
@@ -74,7 +74,7 @@ static enum progress await_value(CUstream stream, struct work *work)
     if (!value_has_arrived(work))
         advance(last_number, stream->context);
     work->has_begun = false;
-    return value_has_arrived(work) ? DONE : HELD_BY_HOST;
+    return value_has_arrived(work) ? DONE : PENDING;
 }
 
 static enum progress perform(CUstream stream, struct work *work)
@@ -84,7 +84,7 @@ static enum progress perform(CUstream stream, struct work *work)
     if (work->callback || (work->host_function && !home->fault)) {
         work->has_begun = true;
         host_function_begin(work, home->fault);
-        return HELD_BY_HOST;
+        return PENDING;
     }
     if (work->function && home->hung)
         return HUNG;
@@ -92,6 +92,11 @@ static enum progress perform(CUstream stream, struct work *work)
         return DONE;
     if (work->waits_for_value)
         return await_value(stream, work);
+    if (work->function && driver_is_eager()) {
+        work->has_begun = true;
+        kernel_begin(work);
+        return PENDING;
+    }
     if (work->function)
         home->fault = work_run(work);
     else
@@ -107,7 +112,7 @@ static enum progress advance_stream(CUstream stream, uint64_t number)
         struct work *work = queue->items;
 
         if (work->has_begun)
-            return HELD_BY_HOST;
+            return PENDING;
         work->has_begun = true;
         enum progress progress = advance_earlier(stream, work);
 
@@ -125,7 +130,23 @@ CUresult work_finish(uint64_t number, CUcontext all, bool waits)
 {
     enum progress progress;
 
-    while ((progress = advance(number, all)) == HELD_BY_HOST && waits)
+    while ((progress = advance(number, all)) == PENDING && waits)
         call_pause();
     return progress ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+void work_hurry(void)
+{
+    if (driver_is_eager())
+        for_each_context(context) advance(last_number, context);
+}
+
+void work_end(uint64_t number)
+{
+    CUstream stream = work_stream(number);
+
+    if (stream)
+        vec_remove(&stream->queue, 0);
+    work_hurry();
+    call_wake();
 }

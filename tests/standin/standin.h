@@ -114,7 +114,7 @@ struct CUctx_st {
     CUcontext primary; /* of a green context, whose handle is also its CUgreenCtx */
     unsigned long long id;
     uint64_t last_grid_id;
-    int retains;
+    int retains, running_kernels;
     CUresult fault;
     VEC(struct allocation) memory;
     VEC(CUstream) streams; /* the first is the default one */
@@ -246,6 +246,16 @@ uint64_t work_last_number(void);
 /* NULL once it is done. */
 CUstream work_stream(uint64_t number);
 
+/* An eager driver starts all that can run. */
+void work_hurry(void);
+/* For work that another thread has done. */
+void work_end(uint64_t number);
+
+/* An eager driver's kernels each have a thread. */
+bool driver_is_eager(void);
+void kernel_begin(const struct work *work);
+void kernels_await(CUcontext context);
+
 /* Hands work to the driver's thread, which takes it off its stream when it is done. */
 void host_function_begin(const struct work *work, CUresult status);
 bool is_driver_thread(void);
@@ -269,6 +279,10 @@ CUresult context_query(CUcontext context, uint64_t number, bool waits);
 /* For calls that a stream capture forbids, unless the thread is in relaxed mode. */
 CUresult capture_check(CUcontext context);
 
+extern struct CUmod_st all_modules[MAX_MODULES];
+CUresult module_new(CUcontext context, const void *image, CUlibrary library, CUmodule *out);
+void module_end(CUmodule module);
+void jit_fill_outputs(unsigned count, const CUjit_option *options, void **values);
 void modules_end(CUcontext context);
 void variables_place(CUmodule module);
 void variables_end(CUmodule module);

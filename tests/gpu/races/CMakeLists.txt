@@ -1,6 +1,6 @@
 # The cases that also run on the stand-in are built by tests/races.
 include(../../races/Programs.cmake)
-foreach(name at_once scatter tensor_load tensor_store)
+foreach(name scatter tensor_load tensor_store)
   race_case(${name} ${name}.cu)
 endforeach()
 race_case(static ${CMAKE_SOURCE_DIR}/tests/races/cases/download_read_early.cu -cudart static)

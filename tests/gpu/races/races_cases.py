@@ -1,4 +1,4 @@
-"""`warpbee race` on the programs here and in tests/races/cases, whose README has their rules."""
+"""`warpbee race` on the programs here and in tests/races. Its cases/README.md has the rules."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -38,7 +38,7 @@ def finishes(trial: Trial) -> None:
     """Order that comes from a flag alone cannot be seen, so only the flag may be reported."""
     report = checked_unchanged(trial)
     lines = {line_of(access) for finding in report.findings for access in finding["accesses"]}
-    require(lines <= marked_lines(HERE / "at_once.cu", "// FLAG"), f"{report.summary():.600}")
+    require(lines <= marked_lines(CASES.parent / "at_once.cu", "// FLAG"), f"{report.summary():.600}")
 
 
 def says_unchecked(trial: Trial) -> None:

@@ -3,7 +3,7 @@
 #include "case.h"
 #include <chrono>
 
-constexpr unsigned ROUNDS = 8, PATIENCE_S = 10;
+constexpr unsigned ROUNDS = 8, PATIENCE_S = 30;
 
 __host__ __device__ static unsigned long long now_ns()
 {
