@@ -9,9 +9,10 @@
 #include "hostwatch/signals.h"
 #include "hostwatch/system.h"
 
-#define FUNCTIONS(X)                                                                             \
-    X(sigaction)                                                                                 \
-    X(signal) X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) X(pselect) \
+#define FUNCTIONS(X)                                                                   \
+    X(sigaction)                                                                       \
+    X(signal)                                                                          \
+    X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) X(pselect) \
         X(epoll_pwait)
 
 #define DEFINE(function) static struct libc_function next_##function = {.name = #function};

@@ -1,5 +1,6 @@
 #include "hostwatch/pages.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "base/util.h"
@@ -50,7 +51,8 @@ struct page *pages_next(struct page_span *span)
 
 static enum hostwatch_level level_wanted(const struct page *page)
 {
-    if (page->is_spared || !page->admissions || pages.method == HOSTWATCH_OFF)
+    if (page->is_spared || page->holds_signal_stack || !page->admissions ||
+        pages.method == HOSTWATCH_OFF)
         return HOSTWATCH_NOTHING;
     if (page->watches[1])
         return HOSTWATCH_ACCESSES;
@@ -106,8 +108,21 @@ void pages_start(void)
     hold_spare_mappings(true);
 }
 
+/* mprotect stops at the first hole. A forked child has them where the pinned memory was. */
+static void open_around_holes(struct page_span span)
+{
+    for (uint64_t number = span.first; number < span.end; number++)
+        protect((struct page_span){number, number + 1}, HOSTWATCH_NOTHING);
+}
+
+static bool has_holes(struct page_span span)
+{
+    return system_call(SYS_msync, span.first * X86_PAGE, (span.end - span.first) * X86_PAGE,
+                       MS_ASYNC, 0) == -ENOMEM;
+}
+
 /* Splitting a mapping fails at vm.max_map_count, so all that is closed around the span is opened.
- * Single pages get past holes, where the program has unmapped memory. */
+ */
 static void give_up(struct page_span span)
 {
     const struct page *model = pages_find(span.first);
@@ -119,13 +134,12 @@ static void give_up(struct page_span span)
     pages_for_each(page, span)
     {
         pages.lapses += page->wanted && rest.first == span.first;
-        page->is_spared = true;
+        page->is_spared = page->admissions;
         page->wanted = HOSTWATCH_NOTHING;
     }
     hold_spare_mappings(false);
     if (protect(span, HOSTWATCH_NOTHING))
-        for (uint64_t number = span.first; number < span.end; number++)
-            protect((struct page_span){number, number + 1}, HOSTWATCH_NOTHING);
+        open_around_holes(span);
     hold_spare_mappings(true);
 }
 
@@ -143,8 +157,12 @@ void pages_apply(struct page_span span)
                 next->is_read_only != page->is_read_only)
                 break;
         }
-        if (page->applied != level && protect(run, level))
-            give_up(run);
+        if (page->applied != level && protect(run, level)) {
+            if (level == HOSTWATCH_NOTHING && has_holes(run))
+                open_around_holes(run);
+            else
+                give_up(run);
+        }
         span.first = run.end;
     }
 }

@@ -11,7 +11,9 @@ struct page {
     _Atomic uint16_t admissions;
     _Atomic uint8_t wanted; /* a level, whatever the passes */
     uint8_t applied;
-    bool is_read_only, is_spared, was_protected;
+    bool is_read_only, was_protected;
+    bool is_spared; /* until its last admission ends */
+    bool holds_signal_stack;
 };
 
 /* The pages [first, end), by their numbers. */

@@ -81,19 +81,23 @@ void hostwatch_remove(uint64_t start, uint64_t size, enum hostwatch_level level)
     guard_leave(signals);
 }
 
-void hostwatch_spare(uint64_t start, uint64_t size)
+void hostwatch_spare(uint64_t start, uint64_t size, enum hostwatch_reason reason)
 {
     struct page_span span = pages_of(start, size);
     uint64_t signals = guard_enter();
     bool was_watched = false;
 
-    pages_make(span);
+    if (reason == HOSTWATCH_SIGNAL_STACK)
+        pages_make(span);
     pages_for_each(page, span)
     {
         was_watched |= page->wanted;
-        page->is_spared = true;
+        if (reason == HOSTWATCH_SIGNAL_STACK)
+            page->holds_signal_stack = true;
+        else if (page->admissions)
+            page->is_spared = true;
     }
-    pages.lapses += was_watched;
+    pages.lapses += was_watched && reason != HOSTWATCH_UNMAPPING;
     pages_apply(span);
     guard_leave(signals);
 }

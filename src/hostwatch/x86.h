@@ -1,7 +1,7 @@
 /* Which bytes an x86-64 instruction reads and writes.
  *
  * It knows the general, x87, MMX, SSE, AVX and AVX-512 instructions that name memory. It does not
- * know AVX512-FP16, AMX, APX, XOP, FMA4, xsave, xlat, maskmovq and addresses relative to gs, and it
+ * know AVX512-FP16, AMX, APX, XOP, xsave, xlat, maskmovq and addresses relative to gs, and it
  * leaves out what an instruction pushes on the stack or pops from it. */
 #pragma once
 

@@ -11,6 +11,8 @@ static unsigned listed_opcode(enum x86_map map, unsigned opcode, unsigned prefix
         return 0x20 | column;
     if (map == MAP_0F38 && column >= 6 && (row == 0xa || row == 0xb))
         return 0x90 | column;
+    if (map == MAP_0F3A && column >= 8 && (row == 6 || row == 7))
+        return 0x68 | (column & 3);
     return opcode;
 }
 

@@ -159,6 +159,10 @@ static const struct x86_form forms_0f3a[] = {
     {0x71, 0x71, P_66, FULL, W_4_8},
     {0x72, 0x72, P_66, FULL, 2},
     {0x73, 0x73, P_66, FULL, W_4_8},
+    {0x5c, 0x5f, P_66, FULL, 0, ONLY_VEX}, /* FMA4 */
+    {0x68, 0x69, P_66, FULL, 0, ONLY_VEX},
+    {0x6a, 0x6a, P_66, 4, 0, ONLY_VEX},
+    {0x6b, 0x6b, P_66, 8, 0, ONLY_VEX},
     {0xcc, 0xcc, P_NONE, 16, 0, ONLY_LEGACY}, /* SHA */
     {0xce, 0xcf, P_66, FULL},
     {0xdf, 0xdf, P_66, FULL},
