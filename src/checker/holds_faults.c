@@ -105,7 +105,7 @@ static void observe(const struct hostwatch_fault *fault)
 
     /* A lock that no hook has seen. The C library aborts if waiting for it fails with EFAULT. */
     if (is_in_libc && fault->is_locked)
-        hostwatch_spare(fault->address, 1);
+        hostwatch_spare(fault->address, 1, HOSTWATCH_UNSAFE);
     if (!is_programs_access())
         return;
     begin_logging(&visit);

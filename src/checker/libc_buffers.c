@@ -10,8 +10,12 @@
 #include "checker/holds_faults.h"
 #include "hostwatch/system.h"
 
-/* No path or structure is larger than this; the largest is the buffer behind a DIR. */
-enum { MAX_PASSES = 16, SMALL_BYTES = 9 * X86_PAGE, VECTORS_AT_ONCE = 16 };
+enum {
+    MAX_PASSES = 16,
+    SMALL_BYTES = 1024, /* enough for a structure, and for most paths */
+    DIRECTORY_BYTES = 32768 + SMALL_BYTES,
+    VECTORS_AT_ONCE = 16,
+};
 
 /* Goes over a call's buffers: before it to open them, and after it to log them. */
 struct tour {
@@ -50,8 +54,8 @@ static void visit_bytes(struct tour *tour, uint64_t start, uint64_t size)
     faults_log_call(start, size, tour->writes, false);
 }
 
-/* A bad pointer must end in the call's EFAULT, and not in a crash here. The kernel shows that a
- * page can be read by refusing its bytes as a signal mask only for the bad first argument. */
+/* A bad pointer must end in the call's EFAULT, and not in a crash here. rt_sigprocmask reads
+ * its mask before it refuses an unknown action, so it tells whether a word can be read. */
 static bool read_structure(struct tour *tour, void *out, uint64_t start, uint64_t size)
 {
     enum { NO_SUCH_ACTION = -1, MASK_BYTES = 8 };
@@ -93,6 +97,8 @@ static void visit_buffers(struct tour *tour, enum buffer_kind kind, uint64_t sta
 
     if (kind == BUFFER_BYTES || kind == BUFFER_FILLED)
         visit_bytes(tour, start, count);
+    if (kind == BUFFER_DIRECTORY)
+        open_range(tour, start, DIRECTORY_BYTES);
     if (kind == BUFFER_VECTOR)
         visit_vector(tour, start, (uint32_t)count);
     if (kind == BUFFER_MESSAGE && read_structure(tour, &entry, start, sizeof entry.msg_hdr))
@@ -133,8 +139,9 @@ int64_t libc_call_with_buffers(libc_call *function, const uint64_t words[LIBC_WO
     struct hostwatch_pass anywhere = hostwatch_pass_anywhere();
     struct tour tour = {.writes = use.writes, .is_logging = false};
 
-    if (use.kind == BUFFER_REMAPPED && hostwatch_has_admitted(start, count))
-        hostwatch_spare(start, count);
+    if (use.kind >= BUFFER_UNMAPPED && hostwatch_has_admitted(start, count))
+        hostwatch_spare(start, count,
+                        use.kind == BUFFER_UNMAPPED ? HOSTWATCH_UNMAPPING : HOSTWATCH_UNSAFE);
     if (!anywhere.method || use.kind == BUFFER_FUTEX)
         visit_buffers(&tour, use.kind, start, count);
     for (unsigned i = 0; !anywhere.method && i + skipped < LIBC_WORD_COUNT; i++)

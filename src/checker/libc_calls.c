@@ -9,6 +9,8 @@
 #define SENDS(kind, others) USE(BUFFER_##kind, 1, others, false)
 #define RANDOM(kind) USE(BUFFER_##kind, 0, 0, true)
 #define REMAPS USE(BUFFER_REMAPPED, 0, 0, false)
+#define UNMAPS USE(BUFFER_UNMAPPED, 0, 0, false)
+#define LISTS USE(BUFFER_DIRECTORY, 0, 0, false)
 /* Not meant for buffers, but what they point to may share a page with registered memory. */
 #define POINTS(others) USE(BUFFER_NONE, 0, others, false)
 
@@ -23,7 +25,7 @@
     X(writev, SENDS(VECTOR, 0)) X(pwritev, SENDS(VECTOR, 0)) X(pwritev2, SENDS(VECTOR, 0))        \
     X(sendmsg, SENDS(MESSAGE, 0)) X(sendmmsg, SENDS(MESSAGES, 0))                                 \
     X(process_vm_writev, SENDS(VECTOR, 0x08))                                                     \
-    X(mprotect, REMAPS) X(pkey_mprotect, REMAPS) X(munmap, REMAPS) X(mremap, REMAPS)
+    X(mprotect, REMAPS) X(pkey_mprotect, REMAPS) X(mremap, REMAPS) X(munmap, UNMAPS)
 
 #define OTHER_FUNCTIONS(X)                                                                        \
     X(pread, FILLS(BYTES, 0)) X(recv, FILLS(BYTES, 0)) X(getentropy, RANDOM(FILLED))              \
@@ -40,7 +42,7 @@
     X(lstat64, POINTS(0x03)) X(fstat, POINTS(0x02)) X(fstat64, POINTS(0x02))                      \
     X(access, POINTS(0x01)) X(mkdir, POINTS(0x01)) X(unlink, POINTS(0x01))                        \
     X(rename, POINTS(0x03)) X(readlink, POINTS(0x03)) X(getcwd, POINTS(0x01))                     \
-    X(opendir, POINTS(0x01)) X(readdir, POINTS(0x01)) X(readdir64, POINTS(0x01))                  \
+    X(opendir, POINTS(0x01)) X(readdir, LISTS) X(readdir64, LISTS)                                \
     X(pipe, POINTS(0x01)) X(pipe2, POINTS(0x01)) X(nanosleep, POINTS(0x03))
 /* clang-format on */
 

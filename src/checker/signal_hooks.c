@@ -9,11 +9,11 @@
 #include "hostwatch/signals.h"
 #include "hostwatch/system.h"
 
-#define FUNCTIONS(X)                                                                   \
-    X(sigaction)                                                                       \
-    X(signal)                                                                          \
-    X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) X(pselect) \
-        X(epoll_pwait)
+#define FUNCTIONS(X) \
+    X(sigaction)     \
+    X(signal)        \
+    X(sysv_signal)   \
+    X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) X(pselect) X(epoll_pwait)
 
 #define DEFINE(function) static struct libc_function next_##function = {.name = #function};
 FUNCTIONS(DEFINE)
@@ -102,7 +102,7 @@ LIBC_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
     int result = NEXT(sigaltstack)(stack ? &asked : NULL, &before);
 
     if (!result && !(asked.ss_flags & SS_DISABLE))
-        hostwatch_spare((uintptr_t)asked.ss_sp, asked.ss_size);
+        hostwatch_spare((uintptr_t)asked.ss_sp, asked.ss_size, HOSTWATCH_SIGNAL_STACK);
     if (!result && old)
         *old = before;
     return result;

@@ -53,8 +53,14 @@ enum hostwatch_level { HOSTWATCH_NOTHING, HOSTWATCH_WRITES, HOSTWATCH_ACCESSES }
 bool hostwatch_add(uint64_t start, uint64_t size, enum hostwatch_level level);
 void hostwatch_remove(uint64_t start, uint64_t size, enum hostwatch_level level);
 
-/* These pages are not protected again, unless an admission covers them wholly. */
-void hostwatch_spare(uint64_t start, uint64_t size);
+enum hostwatch_reason {
+    HOSTWATCH_UNSAFE,
+    HOSTWATCH_UNMAPPING,    /* no watch loses anything */
+    HOSTWATCH_SIGNAL_STACK, /* also for later admissions, unless one covers the whole page */
+};
+
+/* These pages stay open while they are admitted. */
+void hostwatch_spare(uint64_t start, uint64_t size, enum hostwatch_reason reason);
 /* How many watches have lost a page since the last call, by that or by a failure. */
 uint64_t hostwatch_take_lapses(void);
 

@@ -51,7 +51,7 @@ static bool is_stack(const struct mapping *mapping, const struct mapping *below,
     return mapping->is_main_stack ||
            (mapping->is_anonymous && below->is_anonymous && below->end == mapping->start &&
             !strcmp(below->rights, "---p") && below->end - below->start <= MAX_GUARD_BYTES &&
-            !admitted_page(below->start) && start < mapping->start + size);
+            !admitted_page(below->start) && !admitted_page(start) && start < mapping->start + size);
 }
 
 static bool shares_page(struct page_span span, uint64_t start, uint64_t end)

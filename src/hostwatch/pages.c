@@ -70,8 +70,7 @@ static long protect(struct page_span span, enum hostwatch_level level)
     int rights = pages_find(span.first)->is_read_only ? PROT_READ : PROT_READ | PROT_WRITE;
 
     pages.changes++;
-    pages_for_each(page, span)
-    {
+    pages_for_each (page, span) {
         page->applied = level;
         page->was_protected = true;
     }
@@ -131,8 +130,7 @@ static void give_up(struct page_span span)
         span.first--;
     while (is_closed_like(span.end, model))
         span.end++;
-    pages_for_each(page, span)
-    {
+    pages_for_each (page, span) {
         pages.lapses += page->wanted && rest.first == span.first;
         page->is_spared = page->admissions;
         page->wanted = HOSTWATCH_NOTHING;
@@ -145,8 +143,9 @@ static void give_up(struct page_span span)
 
 void pages_apply(struct page_span span)
 {
-    pages_for_each(page, span) if (page->wanted != level_wanted(page))
-        atomic_store_explicit(&page->wanted, level_wanted(page), memory_order_relaxed);
+    pages_for_each (page, span)
+        if (page->wanted != level_wanted(page))
+            atomic_store_explicit(&page->wanted, level_wanted(page), memory_order_relaxed);
     for (const struct page *page; (page = pages_next(&span));) {
         enum hostwatch_level level = level_due(page);
         struct page_span run = {span.first, span.first + 1};
@@ -169,12 +168,14 @@ void pages_apply(struct page_span span)
 
 void pages_add_pass(struct page_span span)
 {
-    pages_for_each(page, span) page->passes++;
+    pages_for_each (page, span)
+        page->passes++;
     pages_apply(span);
 }
 
 void pages_remove_pass(struct page_span span)
 {
-    pages_for_each(page, span) page->passes -= page->passes > 0;
+    pages_for_each (page, span)
+        page->passes -= page->passes > 0;
     pages_apply(span);
 }

@@ -25,9 +25,8 @@ static void handle(int number, siginfo_t *info, void *context)
     enum { ENOUGH = 16 };
 
     if (trial_page && info->si_addr == trial_page && number == SIGSEGV &&
-        (++trial_signals > ENOUGH ||
-         info->si_code != (pages.method == HOSTWATCH_KEYS ? SEGV_PKUERR : SEGV_ACCERR))) {
-        hostwatch_spare((uintptr_t)trial_page, 1);
+        (++trial_signals > ENOUGH || !step_can_come_from_watch(info))) {
+        hostwatch_spare((uintptr_t)trial_page, 1, HOSTWATCH_UNSAFE);
         return;
     }
     step_handle(number, info, context);

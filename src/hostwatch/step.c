@@ -91,7 +91,7 @@ static void open_page(ucontext_t *context, uint64_t number)
 
     if (step.open_count == (has_keys ? 1 : MAX_OPEN_PAGES) ||
         (has_keys && !keys_set_saved(frame_saved_state(context), true))) {
-        hostwatch_spare(number * X86_PAGE, 1);
+        hostwatch_spare(number * X86_PAGE, 1, HOSTWATCH_UNSAFE);
         return;
     }
     step.open_pages[step.open_count++] = number;
@@ -143,6 +143,14 @@ static void begin(ucontext_t *context, uint64_t address, bool is_contended)
     open_page(context, step.first_page);
 }
 
+/* gVisor may call a protected page unmapped. */
+bool step_can_come_from_watch(const siginfo_t *info)
+{
+    if (keys_for(HOSTWATCH_ACCESSES))
+        return info->si_code == SEGV_PKUERR;
+    return info->si_code == SEGV_ACCERR || info->si_code == SEGV_MAPERR;
+}
+
 enum cause { CAUSE_PROGRAM, CAUSE_WATCH, CAUSE_ENDED_WATCH };
 
 /* Needs the guard. A watch may have ended since the fault. If the instruction faults again with no
@@ -152,7 +160,7 @@ static enum cause find_cause(const siginfo_t *info, const struct page *page)
     static HOSTWATCH_LOCAL uint64_t changes_seen;
     bool has_keys = keys_for(HOSTWATCH_ACCESSES);
 
-    if (!page || !page->was_protected || info->si_code != (has_keys ? SEGV_PKUERR : SEGV_ACCERR))
+    if (!page || !page->was_protected || !step_can_come_from_watch(info))
         return CAUSE_PROGRAM;
     if (page->wanted &&
         (has_keys || !step.is_pending || !has_opened((uintptr_t)info->si_addr / X86_PAGE)))

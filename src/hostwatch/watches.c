@@ -32,12 +32,11 @@ bool hostwatch_admit(uint64_t start, uint64_t size, bool read_only)
 
     if (is_admitted) {
         widen(&hostwatch_admitted, span);
-        pages_for_each(page, span)
-        {
+        pages_for_each (page, span) {
             uint64_t address = rest.first * X86_PAGE;
 
             if (address >= start && address + X86_PAGE <= start + size)
-                page->is_spared = false;
+                page->holds_signal_stack = false;
             if (!page->admissions++)
                 page->is_read_only = read_only;
         }
@@ -50,7 +49,8 @@ void hostwatch_dismiss(uint64_t start, uint64_t size)
 {
     uint64_t signals = guard_enter();
 
-    pages_for_each(page, pages_of(start, size)) page->admissions--;
+    pages_for_each (page, pages_of(start, size))
+        page->is_spared &= --page->admissions != 0;
     pages_apply(pages_of(start, size));
     guard_leave(signals);
 }
@@ -63,9 +63,11 @@ bool hostwatch_add(uint64_t start, uint64_t size, enum hostwatch_level level)
 
     watch_count++;
     widen(&hostwatch_watched, span);
-    pages_for_each(page, span) page->watches[level - HOSTWATCH_WRITES]++;
+    pages_for_each (page, span)
+        page->watches[level - HOSTWATCH_WRITES]++;
     pages_apply(span);
-    pages_for_each(page, span) is_whole &= !page->is_spared;
+    pages_for_each (page, span)
+        is_whole &= !page->is_spared && !page->holds_signal_stack;
     guard_leave(signals);
     return is_whole;
 }
@@ -74,7 +76,8 @@ void hostwatch_remove(uint64_t start, uint64_t size, enum hostwatch_level level)
 {
     uint64_t signals = guard_enter();
 
-    pages_for_each(page, pages_of(start, size)) page->watches[level - HOSTWATCH_WRITES]--;
+    pages_for_each (page, pages_of(start, size))
+        page->watches[level - HOSTWATCH_WRITES]--;
     pages_apply(pages_of(start, size));
     if (!--watch_count)
         hostwatch_watched.end = 0;
@@ -89,8 +92,7 @@ void hostwatch_spare(uint64_t start, uint64_t size, enum hostwatch_reason reason
 
     if (reason == HOSTWATCH_SIGNAL_STACK)
         pages_make(span);
-    pages_for_each(page, span)
-    {
+    pages_for_each (page, span) {
         was_watched |= page->wanted;
         if (reason == HOSTWATCH_SIGNAL_STACK)
             page->holds_signal_stack = true;
@@ -109,13 +111,9 @@ uint64_t hostwatch_take_lapses(void)
 
 uint64_t hostwatch_first_seen(uint64_t start, uint64_t size, bool writes)
 {
-    pages_for_each(
-        page, pages_within(&hostwatch_watched, start,
-                           size)) if (page->wanted >=
-                                      (writes ? HOSTWATCH_WRITES
-                                              : HOSTWATCH_ACCESSES)) return max_u64(start,
-                                                                                    rest.first *
-                                                                                        X86_PAGE);
+    pages_for_each (page, pages_within(&hostwatch_watched, start, size))
+        if (page->wanted >= (writes ? HOSTWATCH_WRITES : HOSTWATCH_ACCESSES))
+            return max_u64(start, rest.first * X86_PAGE);
     return 0;
 }
 
@@ -124,8 +122,9 @@ static struct page_span find_admitted(uint64_t start, uint64_t size)
 {
     struct page_span found = {0, 0};
 
-    pages_for_each(page, pages_within(&hostwatch_admitted, start, size)) if (page->admissions)
-        found = (struct page_span){found.end ? found.first : rest.first, rest.first + 1};
+    pages_for_each (page, pages_within(&hostwatch_admitted, start, size))
+        if (page->admissions)
+            found = (struct page_span){found.end ? found.first : rest.first, rest.first + 1};
     return found;
 }
 

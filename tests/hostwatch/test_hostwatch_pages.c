@@ -66,7 +66,7 @@ static void test_a_spared_page_is_reported(void **state)
 {
     (void)state;
     watch_all();
-    hostwatch_spare(address_of(X86_PAGE + 1), 1);
+    hostwatch_spare(address_of(X86_PAGE + 1), 1, HOSTWATCH_UNSAFE);
     assert_int_equal(hostwatch_take_lapses(), 1);
     assert_int_equal(faults_of_write(X86_PAGE), 0);
     assert_int_equal(faults_of_write(0), 1);
@@ -77,6 +77,28 @@ static void test_a_spared_page_is_reported(void **state)
     assert_true(hostwatch_admit(address_of(0), BYTES, false));
     watch_all();
     assert_int_equal(faults_of_write(X86_PAGE), 1);
+}
+
+static void test_a_signal_stack_is_spared_before_it_is_admitted(void **state)
+{
+    (void)state;
+    hostwatch_dismiss(address_of(0), BYTES);
+    hostwatch_spare(address_of(0), 100, HOSTWATCH_SIGNAL_STACK);
+    assert_true(hostwatch_admit(address_of(100), BYTES - 100, false));
+    assert_false(hostwatch_add(address_of(100), BYTES - 100, HOSTWATCH_ACCESSES));
+    assert_int_equal(faults_of_write(0), 0);
+    assert_int_equal(faults_of_write(X86_PAGE), 1);
+}
+
+static void test_memory_may_be_unmapped_first(void **state)
+{
+    (void)state;
+    watch_all();
+    munmap(memory + X86_PAGE, X86_PAGE);
+    hostwatch_dismiss(address_of(0), 3 * X86_PAGE);
+    assert_int_equal(faults_of_write(2 * X86_PAGE), 0);
+    assert_int_equal(faults_of_write(3 * X86_PAGE), 1);
+    assert_int_equal(hostwatch_take_lapses(), 0);
 }
 
 static void touch_another_page(void)
@@ -221,7 +243,7 @@ static void test_inspection(void **state)
     assert_int_equal(kind, HOSTWATCH_STACK);
     assert_int_equal(inspect_pointer((void *)constant), HOSTWATCH_READ_ONLY);
     assert_int_equal(inspect_pointer(test_inspection), HOSTWATCH_UNUSUAL);
-    assert_int_equal(inspect_pointer(memory + BYTES - 1), HOSTWATCH_UNUSUAL);
+    assert_int_equal(inspect_pointer(memory + BYTES), HOSTWATCH_UNUSUAL);
     assert_int_equal(inspect_pointer(NULL), HOSTWATCH_UNUSUAL);
     kind = inspect_pointer(zeroed);
     assert_true(kind == (void *)HOSTWATCH_WRITABLE || kind == (void *)HOSTWATCH_FRAGILE);
@@ -237,6 +259,8 @@ int main(void)
         cmocka_unit_test(test_watches_overlap),
         cmocka_unit_test(test_a_pass_lets_system_calls_through),
         cmocka_unit_test(test_a_spared_page_is_reported),
+        cmocka_unit_test(test_a_signal_stack_is_spared_before_it_is_admitted),
+        cmocka_unit_test(test_memory_may_be_unmapped_first),
         cmocka_unit_test(test_the_observer_may_fault),
         cmocka_unit_test(test_threads_on_their_own_pages_are_all_seen),
         cmocka_unit_test(test_threads_on_one_page),

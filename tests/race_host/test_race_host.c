@@ -1,0 +1,166 @@
+/* The host's accesses under `warpbee race`, on the stand-in driver. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "races/checked.h"
+
+static const struct outcome *run_spans(const char *options, const char *scenario)
+{
+    return check_races("", options, "'" HERE "/host_spans' %s", scenario);
+}
+
+static const struct outcome *run_unharmed(const char *scenario)
+{
+    return check_races("", "", "'" HERE "/host_unharmed' %s", scenario);
+}
+
+static void assert_ran(const struct outcome *outcome)
+{
+    assert_report_value(outcome, "command.status", "0");
+}
+
+static void assert_only_race(const struct outcome *outcome, const char *source, const char *mark)
+{
+    assert_marked_race(outcome, source, mark);
+    assert_ran(outcome);
+}
+
+static void test_calls_of_the_c_library_are_exact(void **state)
+{
+    const char *source = SOURCES "/libc.c";
+    unsigned download = marked_line(source, "/* DOWNLOAD */", 0);
+    unsigned last = marked_line(source, "USE(recvmmsg", 0);
+
+    (void)state;
+    assert_clean(check_races("", "", "'" HERE "/host_libc' 99 116"));
+    for (int offset = 100; offset <= 115; offset += 15) {
+        const struct outcome *outcome = check_races("", "", "'" HERE "/host_libc' %d", offset);
+        unsigned count = 0;
+
+        assert_ran(outcome);
+        for (unsigned line = 0; line < last; count++) {
+            line = marked_line(source, "    USE(", line);
+            assert_race(outcome, "libc.c", download, line);
+        }
+        assert_finding_counts(outcome, count, 0);
+    }
+}
+
+static void test_a_watch_lasts_until_the_wait(void **state)
+{
+    (void)state;
+    assert_only_race(run_spans("", "uploads"), SOURCES "/spans.c", "/* UPLOAD */");
+    assert_only_race(run_spans("", "many_ranges"), SOURCES "/spans.c", "/* MANY */");
+}
+
+static void assert_race_with_kernel(const struct outcome *outcome, const char *mark)
+{
+    const char *line = report_value(outcome, "findings.0.accesses.1.line");
+
+    assert_finding_counts(outcome, 1, 0);
+    assert_non_null(line);
+    assert_int_equal(strtoul(line, NULL, 10), marked_line(SOURCES "/spans.c", mark, 0));
+}
+
+static void test_what_a_kernel_reaches(void **state)
+{
+    (void)state;
+    assert_race_with_kernel(run_spans("", "parameter"), "/* PARAMETER */");
+    assert_unchecked(run_spans("", "hidden_pointer"), "host memory that was not watched");
+    assert_race_with_kernel(run_spans("--watch all", "hidden_pointer"), "/* HIDDEN */");
+    assert_finding_counts(run_spans("--watch none", "parameter"), 0, 0);
+}
+
+static void test_polling_a_flag_is_clean(void **state)
+{
+    (void)state;
+    assert_clean(run_spans("--host-accesses 1000", "polling"));
+}
+
+static void test_the_budget_lasts_until_a_synchronise(void **state)
+{
+    const struct outcome *outcome = run_spans("--host-accesses 1000", "budget");
+    unsigned line = marked_line(SOURCES "/spans.c", "/* AGAIN */", 0);
+
+    (void)state;
+    assert_ran(outcome);
+    assert_unchecked(outcome, "after 1000 host accesses");
+    assert_race(outcome, "spans.c", line, line + 1);
+}
+
+static void test_other_threads_are_watched_a_little_longer(void **state)
+{
+    (void)state;
+    assert_only_race(run_spans("", "another_thread_waits"), SOURCES "/spans.c", "/* LINGERS */");
+    assert_clean(run_spans("--trust-host-threads", "another_thread_waits"));
+}
+
+static void test_a_host_function_is_watched_for_later_work(void **state)
+{
+    (void)state;
+    assert_only_race(run_spans("", "later_work"), SOURCES "/spans.c", "/* LATER */");
+}
+
+static void assert_only_unchecked(const char *scenario, const char *text)
+{
+    const struct outcome *outcome = run_spans("", scenario);
+
+    assert_ran(outcome);
+    assert_finding_counts(outcome, 0, 0);
+    assert_unchecked(outcome, text);
+}
+
+static void test_what_cannot_be_seen_is_reported(void **state)
+{
+    (void)state;
+    assert_only_unchecked("unknown_instruction", "could not be decoded");
+    assert_only_unchecked("string_beside", "string functions");
+    assert_only_unchecked("on_the_stack", "lies on a stack");
+}
+
+static void test_signals_work_as_before(void **state)
+{
+    (void)state;
+    assert_clean(run_unharmed("handlers"));
+    assert_clean(run_unharmed("blocked_signals"));
+    assert_report_value(run_unharmed("crash"), "command.status", "139");
+}
+
+static void test_forks_and_resets(void **state)
+{
+    (void)state;
+    assert_clean(run_unharmed("forks"));
+    assert_clean(run_unharmed("reset"));
+}
+
+static void test_neighbours_on_a_page(void **state)
+{
+    const struct outcome *outcome = run_unharmed("neighbours");
+
+    (void)state;
+    assert_only_race(outcome, SOURCES "/unharmed.c", "/* NEIGHBOURS */");
+    assert_non_null(strstr(outcome->output, "before 1\nduring 2\n"));
+    outcome = run_unharmed("heap");
+    assert_ran(outcome);
+    assert_finding_counts(outcome, 0, 0);
+    assert_non_null(strstr(outcome->output, "listed\n"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_calls_of_the_c_library_are_exact),
+        cmocka_unit_test(test_a_watch_lasts_until_the_wait),
+        cmocka_unit_test(test_what_a_kernel_reaches),
+        cmocka_unit_test(test_polling_a_flag_is_clean),
+        cmocka_unit_test(test_the_budget_lasts_until_a_synchronise),
+        cmocka_unit_test(test_other_threads_are_watched_a_little_longer),
+        cmocka_unit_test(test_a_host_function_is_watched_for_later_work),
+        cmocka_unit_test(test_what_cannot_be_seen_is_reported),
+        cmocka_unit_test(test_signals_work_as_before),
+        cmocka_unit_test(test_forks_and_resets),
+        cmocka_unit_test(test_neighbours_on_a_page),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, outcome_free);
+}
