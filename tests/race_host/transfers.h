@@ -22,7 +22,7 @@ static inline char *pinned(size_t size)
 {
     void *memory;
 
-    CHECK(cuMemHostAlloc(&memory, size, CU_MEMHOSTALLOC_DEVICEMAP));
+    CHECK(cuMemHostAlloc(&memory, size, 0));
     return memset(memory, 0, size);
 }
 
