@@ -86,6 +86,15 @@ bool step_is_followed_by_caller(const struct race_step *step)
     return thread && follows(&thread->timeline.clock, step);
 }
 
+bool step_is_followed_by_some_thread(const struct race_step *step)
+{
+    for (struct host_thread *thread = threads_first(); thread; thread = thread->next)
+        if (thread->id && thread->is_applications &&
+            thread->edges.chains[step->chain].guaranteed >= step->tick)
+            return true;
+    return false;
+}
+
 bool step_is_over(const struct race_step *step, bool one_follows)
 {
     return one_follows && (checker.options.trust_host_threads || threads_all_follow(step));

@@ -63,5 +63,7 @@ void areas_refresh(void);
 void hold_pass_to(struct hold *hold, struct race_step *step);
 
 bool step_is_followed_by_caller(const struct race_step *step);
+/* A thread can come to follow it without a call, as when a host function wakes it. */
+bool step_is_followed_by_some_thread(const struct race_step *step);
 /* Whether no thread is left that could race with it. */
 bool step_is_over(const struct race_step *step, bool one_follows);

@@ -75,7 +75,8 @@ void faults_log_call(uint64_t start, uint64_t size, bool writes, bool is_atomic)
     if (!first || !is_programs_access())
         return;
     begin_logging(&visit);
-    host_log_add((struct host_access){start, size, place_of_call(), writes, is_atomic});
+    if (hostwatch_has_admitted(start, size))
+        host_log_add((struct host_access){start, size, place_of_call(), writes, is_atomic});
     note(first, DOUBT_NONE);
     checker_leave(&visit);
 }
@@ -94,6 +95,20 @@ static bool is_another_poll(const struct hostwatch_fault *fault)
     return false;
 }
 
+/* A neighbour may be the allocator's or the unwinder's own data, so it gets no call stack. */
+static void log_accesses(const struct hostwatch_fault *fault)
+{
+    for (unsigned i = 0; i < fault->accesses.count; i++) {
+        struct x86_access access = fault->accesses.list[i];
+
+        if (hostwatch_has_admitted(access.address, access.size))
+            host_log_add(
+                (struct host_access){access.address, access.size,
+                                     place_of_fault(fault->instruction, fault->stack_pointer),
+                                     access.writes, access.is_atomic});
+    }
+}
+
 static void observe(const struct hostwatch_fault *fault)
 {
     const struct x86_accesses *accesses = &fault->accesses;
@@ -110,16 +125,10 @@ static void observe(const struct hostwatch_fault *fault)
         return;
     begin_logging(&visit);
     /* Its string functions load whole vectors around the bytes that they were asked to read. */
-    if (is_in_libc && fault->is_vector && accesses->count && !accesses->list[0].writes) {
+    if (is_in_libc && fault->is_vector && accesses->count && !accesses->list[0].writes)
         doubt = DOUBT_INEXACT;
-    } else {
-        uint32_t place = place_of_fault(fault->instruction, fault->stack_pointer);
-
-        for (const struct x86_access *access = accesses->list;
-             access < accesses->list + accesses->count; access++)
-            host_log_add((struct host_access){access->address, access->size, place, access->writes,
-                                              access->is_atomic});
-    }
+    else
+        log_accesses(fault);
     if (doubt || !is_another_poll(fault))
         note(fault->address, doubt);
     checker_leave(&visit);

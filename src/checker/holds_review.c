@@ -50,7 +50,8 @@ static void take_news(void)
 /* Whether the hold can go. `begins` is set if it lingers from now on. */
 static bool advance(struct hold *hold, bool has_synchronised, bool *begins)
 {
-    if (has_synchronised && !hold->lingers && step_is_followed_by_caller(hold->step))
+    if (!hold->lingers && (has_synchronised ? step_is_followed_by_caller(hold->step)
+                                            : step_is_followed_by_some_thread(hold->step)))
         hold->lingers = *begins = true;
     return step_is_over(hold->step, hold->lingers);
 }

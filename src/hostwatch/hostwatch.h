@@ -80,6 +80,7 @@ static inline bool hostwatch_within(const struct hostwatch_bounds *bounds, uint6
 
 /* The first byte of such an access on a page that is watched for it, or 0. */
 uint64_t hostwatch_first_seen(uint64_t start, uint64_t size, bool writes);
+/* Whether any of these very bytes is admitted. */
 bool hostwatch_has_admitted(uint64_t start, uint64_t size);
 
 /* During a pass, the thread and its system calls reach a range unseen, also if a watch begins

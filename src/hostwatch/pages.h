@@ -9,7 +9,8 @@ struct page {
     uint16_t passes;     /* while there are any, mprotect leaves it open */
     uint16_t visitors;   /* threads between a fault here and the end of their step */
     _Atomic uint16_t admissions;
-    _Atomic uint8_t wanted; /* a level, whatever the passes */
+    _Atomic uint16_t bitmap; /* see page_bytes.h; 0 if it has none */
+    _Atomic uint8_t wanted;  /* a level, whatever the passes */
     uint8_t applied;
     bool is_read_only, was_protected;
     bool is_spared; /* until its last admission ends */

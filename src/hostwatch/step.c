@@ -212,20 +212,21 @@ static void take_signal(void *argument)
 }
 
 /* The interrupted stack may have overflowed, so only a signal that can be ours goes there. */
-static bool can_be_ours(int number, const siginfo_t *info)
+static bool can_be_ours(int number, const siginfo_t *info, const ucontext_t *context)
 {
     const struct page *page = pages_find((uintptr_t)info->si_addr / X86_PAGE);
 
     if (info->si_code <= 0)
         return false;
-    return step.is_pending || (number == SIGSEGV && page && page->was_protected);
+    return (step.is_pending && frame_is_stepping(context)) ||
+           (number == SIGSEGV && page && page->was_protected);
 }
 
 void step_handle(int number, siginfo_t *info, void *context)
 {
     struct visit visit = {number, info, context, false};
 
-    if (can_be_ours(number, info))
+    if (can_be_ours(number, info, context))
         frame_call_on_own_stack(context, take_signal, &visit);
     if (!visit.is_ours)
         signals_forward(number, info, context);

@@ -1,7 +1,7 @@
 /* Admissions, watches and passes, as counts on pages. */
 #include "base/util.h"
 #include "hostwatch/keys.h"
-#include "hostwatch/pages.h"
+#include "hostwatch/page_bytes.h"
 #include "hostwatch/system.h"
 
 struct hostwatch_bounds hostwatch_admitted, hostwatch_watched;
@@ -37,6 +37,7 @@ bool hostwatch_admit(uint64_t start, uint64_t size, bool read_only)
 
             if (address >= start && address + X86_PAGE <= start + size)
                 page->holds_signal_stack = false;
+            page_mark_bytes(page, rest.first, start, size, true);
             if (!page->admissions++)
                 page->is_read_only = read_only;
         }
@@ -49,8 +50,10 @@ void hostwatch_dismiss(uint64_t start, uint64_t size)
 {
     uint64_t signals = guard_enter();
 
-    pages_for_each (page, pages_of(start, size))
+    pages_for_each (page, pages_of(start, size)) {
+        page_mark_bytes(page, rest.first, start, size, false);
         page->is_spared &= --page->admissions != 0;
+    }
     pages_apply(pages_of(start, size));
     guard_leave(signals);
 }
@@ -130,7 +133,10 @@ static struct page_span find_admitted(uint64_t start, uint64_t size)
 
 bool hostwatch_has_admitted(uint64_t start, uint64_t size)
 {
-    return find_admitted(start, size).end;
+    pages_for_each (page, pages_within(&hostwatch_admitted, start, size))
+        if (page_has_bytes(page, rest.first, start, size))
+            return true;
+    return false;
 }
 
 struct hostwatch_pass hostwatch_pass_anywhere(void)

@@ -90,6 +90,20 @@ static void test_a_signal_stack_is_spared_before_it_is_admitted(void **state)
     assert_int_equal(faults_of_write(X86_PAGE), 1);
 }
 
+static void test_admissions_are_known_to_the_byte(void **state)
+{
+    (void)state;
+    hostwatch_dismiss(address_of(0), BYTES);
+    assert_true(hostwatch_admit(address_of(70), 3, false));
+    assert_true(hostwatch_admit(address_of(200), 2 * X86_PAGE, false));
+    for (size_t at = 0; at < 3 * X86_PAGE; at++)
+        assert_int_equal(hostwatch_has_admitted(address_of(at), 1),
+                         (at >= 70 && at < 73) || (at >= 200 && at < 200 + 2 * X86_PAGE));
+    hostwatch_dismiss(address_of(70), 3);
+    assert_false(hostwatch_has_admitted(address_of(0), 200));
+    assert_true(hostwatch_has_admitted(address_of(0), UINT64_MAX));
+}
+
 static void test_memory_may_be_unmapped_first(void **state)
 {
     (void)state;
@@ -260,6 +274,7 @@ int main(void)
         cmocka_unit_test(test_a_pass_lets_system_calls_through),
         cmocka_unit_test(test_a_spared_page_is_reported),
         cmocka_unit_test(test_a_signal_stack_is_spared_before_it_is_admitted),
+        cmocka_unit_test(test_admissions_are_known_to_the_byte),
         cmocka_unit_test(test_memory_may_be_unmapped_first),
         cmocka_unit_test(test_the_observer_may_fault),
         cmocka_unit_test(test_threads_on_their_own_pages_are_all_seen),

@@ -1,6 +1,9 @@
 /* For how long, and for what, memory is watched. */
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 #include "transfers.h"
 
@@ -25,14 +28,14 @@ static void run_kernel(const char *name, uint64_t argument)
 /* Whether the page is protected, asked in a way that no hook sees. */
 static bool is_closed(const volatile char *address, bool for_writes)
 {
-    long number = for_writes ? 97 /* getrlimit */ : 21 /* access */, result;
+    long number = for_writes ? SYS_getrlimit : SYS_access, result;
 
     __asm__ volatile("syscall"
                      : "=a"(result)
                      : "0"(number), "D"(for_writes ? NULL : address),
                        "S"(for_writes ? address : NULL)
                      : "rcx", "r11", "memory");
-    return result == -14;
+    return result == -EFAULT;
 }
 
 static void uploads(char **arguments)
@@ -161,6 +164,28 @@ static void later_work(char **arguments)
     pthread_join(thread, NULL);
 }
 
+static void post(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+/* The thread follows the download with no call that says so. */
+static void woken_by_function(char **arguments)
+{
+    static sem_t done;
+
+    (void)arguments;
+    start(PAGE);
+    sem_init(&done, 0, 0);
+    DOWNLOAD((char *)memory, 1);
+    CHECK(cuLaunchHostFunc(stream, post, &done));
+    while (sem_trywait(&done))
+        sched_yield();
+    while (is_closed(memory, false))
+        sched_yield();
+    EXPECT(memory[0] == 'x');
+}
+
 static void unknown_instruction(char **arguments)
 {
     char byte = 0;
@@ -208,6 +233,7 @@ int main(int argc, char **argv)
         SCENARIO(budget),
         SCENARIO(another_thread_waits),
         SCENARIO(later_work),
+        SCENARIO(woken_by_function),
         SCENARIO(unknown_instruction),
         SCENARIO(string_beside),
         SCENARIO(on_the_stack),

@@ -1,4 +1,5 @@
 /* The host's accesses under `warpbee race`, on the stand-in driver. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,13 +93,14 @@ static void test_other_threads_are_watched_a_little_longer(void **state)
 {
     (void)state;
     assert_only_race(run_spans("", "another_thread_waits"), SOURCES "/spans.c", "/* LINGERS */");
-    assert_clean(run_spans("--trust-host-threads", "another_thread_waits"));
+    assert_clean(run_spans("--host-threads trusted", "another_thread_waits"));
 }
 
 static void test_a_host_function_is_watched_for_later_work(void **state)
 {
     (void)state;
     assert_only_race(run_spans("", "later_work"), SOURCES "/spans.c", "/* LATER */");
+    assert_clean(run_spans("--host-accesses 1000", "woken_by_function"));
 }
 
 static void assert_only_unchecked(const char *scenario, const char *text)
@@ -123,7 +125,7 @@ static void test_signals_work_as_before(void **state)
     (void)state;
     assert_clean(run_unharmed("handlers"));
     assert_clean(run_unharmed("blocked_signals"));
-    assert_report_value(run_unharmed("crash"), "command.status", "139");
+    assert_int_equal(run_unharmed("crash")->status, 128 + SIGSEGV);
 }
 
 static void test_forks_and_resets(void **state)
