@@ -12,6 +12,7 @@ static volatile char sink;
 
 static void start(size_t size)
 {
+
     open_gpu();
     memory = pinned(size);
 }
@@ -179,11 +180,15 @@ static void woken_by_function(char **arguments)
     sem_init(&done, 0, 0);
     DOWNLOAD((char *)memory, 1);
     CHECK(cuLaunchHostFunc(stream, post, &done));
+    /* The stand-in runs work when asked about it, and this keeps the answer from being yes. */
+    CHECK(cuStreamWaitValue32_v2(stream, device + 64, 7, CU_STREAM_WAIT_VALUE_EQ));
     while (sem_trywait(&done))
-        sched_yield();
+        EXPECT(cuStreamQuery(stream) == CUDA_ERROR_NOT_READY);
     while (is_closed(memory, false))
         sched_yield();
     EXPECT(memory[0] == 'x');
+    CHECK(cuStreamWriteValue32_v2(NULL, device + 64, 7, 0));
+    CHECK(cuCtxSynchronize());
 }
 
 static void unknown_instruction(char **arguments)
