@@ -301,6 +301,10 @@ static __u64 (*const bpf_get_stream)(void) = (void *)605;
 
 /* From here on, for GPU probes only. */
 
+/* A hint for the start of a branch outside loops: a warp in which no lane takes it jumps over all
+ * of it, its own branches and loops too. */
+static long (*const wbee_rarely)(void) = (void *)606;
+
 /* These work over the lanes of the warp that are at the call together. The first gives 1 in the
  * lowest of them, and the others give all of them the same answer. */
 static __u64 (*const wbee_warp_is_leader)(void) = (void *)610;

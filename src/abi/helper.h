@@ -49,6 +49,8 @@ enum helper_id {
     HELPER_LOG2 = 603,
     HELPER_LAUNCH_ID = 604,
     HELPER_STREAM = 605,
+    /* Does nothing. A warp in which no lane calls it jumps over what only its callers reach. */
+    HELPER_RARELY = 606,
     /* Over the lanes that are at the call. include/warpbee/probe.h describes them. */
     HELPER_WARP_IS_LEADER = 610,
     HELPER_WARP_BALLOT = 611,

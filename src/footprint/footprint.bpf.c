@@ -1,5 +1,5 @@
 /* Notes every access to global memory in the table of layout.h. It is copied to each site, so every
- * instruction counts. */
+ * instruction counts, and a branch costs as much as five. */
 #include <warpbee/probe.h>
 
 #include "footprint/layout.h"
@@ -17,127 +17,184 @@ SCRATCH(examples, wbee_site_id, SLOTS);
 SCRATCH(slots, struct footprint_slot, SLOTS);
 SCRATCH(witnesses, __u64, (WITNESS_PAGES * WITNESSES_IN_PAGE));
 
-enum { BULK_SIZE_BITS = 4, MAX_BULK_CHUNKS = 9 };
+enum { BULK_SIZE_BITS = 4, MAX_BULK_CHUNKS = 9, TAG_MASK = -1 << KEY_TAG_SHIFT };
 
 /* The verifier proves that the index is in range. */
 #define ELEMENT(map, index) ((__typeof__((map).value))bpf_map_lookup_elem(&(map), &(__u32){index}))
+
+/* Has clang compute the value here, and not turn its uses into branches. */
+#define SETTLE(value) asm volatile("" : "+r"(value))
 
 struct access {
     wbee_site_id site;
     __u32 mark;
     __u32 owner; /* a key's high word, without the size and the chunk */
+    __u64 address;
 };
 
-static __always_inline __u32 tag_of(__u32 mark)
-{
-    return mark >> KEY_TAG_SHIFT;
-}
-
-/* A cached key may be old. That is harmless: while a launch runs its keys stay, and a key that is
- * in two slots stands for their union. */
-static __always_inline struct footprint_slot *find_slot(const struct access *access, __u32 low,
-                                                        __u32 high, bool *is_new)
-{
-    __u64 key = (__u64)high << 32 | low;
-    __u32 hash = low * 0x9e3779b1 + high * 0x85ebca6b, count = slot_count;
-
-#pragma nounroll
-    for (__u32 left = FOOTPRINT_TRIES; left; left--) {
-        __u32 index = (__u64)hash * count >> 32;
-        __u64 *place = ELEMENT(keys, index), found = *place;
-
-        if (!found) {
-            found = __sync_val_compare_and_swap(place, 0, key);
-            if (!found) {
-                *ELEMENT(examples, index) = access->site;
-                *is_new = true;
-                found = key;
-            }
-        }
-        if (found == key)
-            return ELEMENT(slots, index);
-        hash = hash * 0x2c9277b5 + 0xac564b05;
-    }
-    ELEMENT(state, 0)->lost[tag_of(access->mark)] = 1;
-    return NULL;
-}
-
-static __always_inline struct footprint_slot *find_chunk(const struct access *access, __u64 address,
-                                                         __u32 size_bits)
-{
-    __u64 chunk = address >> (FOOTPRINT_CHUNK_BITS + size_bits);
+struct search {
+    __u32 low, high; /* of the key */
+    __u32 hash;
+    __u32 index; /* of the slot in hand */
     bool is_new;
+};
 
-    return find_slot(access, chunk, access->owner | size_bits << KEY_SIZE_SHIFT | chunk >> 32,
-                     &is_new);
+static __always_inline struct search search_for(__u32 low, __u32 high)
+{
+    return (struct search){low, high, .hash = low * 0x9e3779b1 + high * 0x85ebca6b};
 }
 
-static __always_inline void note_witness(const struct access *access, __u64 address,
-                                         __u32 size_bits)
+static __always_inline struct search search_for_chunk(const struct access *access, __u32 size_bits)
 {
-    __u64 x, y, z, width, height, depth;
+    __u64 chunk = access->address >> (FOOTPRINT_CHUNK_BITS + size_bits);
 
-    bpf_get_block_idx(&x, &y, &z);
-    bpf_get_grid_dim(&width, &height, &depth);
-    __u32 thread = (z * height + y) * width + x;
-
-    bpf_get_thread_idx(&x, &y, &z);
-    bpf_get_block_dim(&width, &height, &depth);
-    thread = ((thread * depth + z) * height + y) * width + x;
-
-    __u32 page = (access->mark - 1) % WITNESS_PAGES;
-    __u32 place = witness_place(address >> size_bits, access->owner | size_bits << KEY_SIZE_SHIFT);
-
-    *ELEMENT(witnesses, page * WITNESSES_IN_PAGE + place) =
-        (__u64)thread << FOOTPRINT_ADDRESS_BITS | address;
+    return search_for(chunk, access->owner | size_bits << KEY_SIZE_SHIFT | chunk >> 32);
 }
 
-/* Lanes whose elements are in one word, and lie as the lanes do, set their bits together. So do
- * lanes with one address. span is how many elements the lane touches. */
-static __always_inline void note_elements(const struct access *access, __u64 address,
-                                          __u32 size_bits, __u32 span)
+static __always_inline __u32 index_of(__u32 hash)
 {
-    __u32 element = (__u32)address >> size_bits, lane = bpf_get_lane_id();
-    __u32 turn = (element - lane) % 32, own = 1u << lane;
+    return (__u64)hash * slot_count >> 32;
+}
 
-    if (access->mark & MARK_PAGE_MASK)
-        note_witness(access, address, size_bits);
+/* Not 0 if the key could be another launch's, or nobody would collect it. */
+static __always_inline __u32 is_unfit(const struct access *access)
+{
+    return access->address >> FOOTPRINT_ADDRESS_BITS | ((access->mark >> KEY_TAG_SHIFT) - 1) >> 31;
+}
 
-    __u32 near = wbee_warp_match(address >> 32 | (span << size_bits) << 16);
+/* False if the access is lost. A cached key may be old. That is harmless: while a launch runs its
+ * keys stay, and a key that is in two slots stands for their union. */
+static __always_inline bool find_slot(const struct access *access, struct search *search)
+{
+    __u64 key = (__u64)search->high << 32 | search->low;
+    __u32 left = FOOTPRINT_TRIES;
+
+    if (!is_unfit(access)) {
+#pragma nounroll
+        do {
+            __u64 *place = ELEMENT(keys, search->index = index_of(search->hash)), found = *place;
+
+            if (!found) {
+                found = __sync_val_compare_and_swap(place, 0, key);
+                SETTLE(found);
+                if (!found) {
+                    *ELEMENT(examples, search->index) = access->site;
+                    search->is_new = true;
+                    found = key;
+                }
+            }
+            SETTLE(found);
+            if (found == key)
+                return true;
+            search->hash = search->hash * 0x2c9277b5 + 0xac564b05;
+            left--;
+            SETTLE(left);
+        } while (left);
+    }
+    ELEMENT(state, 0)->lost[access->mark >> KEY_TAG_SHIFT] = 1;
+    return false;
+}
+
+/* number * size + index along one axis. One at a time, these take few registers. */
+#define NEST(number, get_size, get_index, axis)   \
+    ({                                            \
+        __u64 size[3], index[3];                  \
+                                                  \
+        get_size(&size[0], &size[1], &size[2]);   \
+        get_index(&index[0], &index[1], &index[2]); \
+        (number) = (number)*size[axis] + index[axis]; \
+        SETTLE(number);                           \
+    })
+
+static __always_inline void note_witness(const struct access *access, __u32 element, __u32 key_high)
+{
+    __u32 thread = 0, page = (access->mark - 1) % WITNESS_PAGES;
+
+    wbee_rarely();
+#pragma unroll
+    for (int axis = 2; axis >= 0; axis--)
+        NEST(thread, bpf_get_grid_dim, bpf_get_block_idx, axis);
+#pragma unroll
+    for (int axis = 2; axis >= 0; axis--)
+        NEST(thread, bpf_get_block_dim, bpf_get_thread_idx, axis);
+    *ELEMENT(witnesses, page * WITNESSES_IN_PAGE + witness_place(element, key_high)) =
+        (__u64)thread << FOOTPRINT_ADDRESS_BITS | access->address;
+}
+
+/* All ones if the word is not 0, without a branch. */
+static __always_inline __u32 any_bit(__u32 word)
+{
+    __s32 signs = (__s32)(word | -word) >> 31;
+
+    SETTLE(signs);
+    return signs;
+}
+
+/* The bits that this lane sets. Lanes whose elements are in one word, and lie as the lanes do, leave
+ * theirs to the first. So do lanes with one address. A match is slow for many different numbers, so
+ * only the lanes that stand alone take part in the last. */
+static __always_inline __u32 merge_lanes(__u64 address, __u32 size, __u32 element)
+{
+    __u32 lane = bpf_get_lane_id(), turn = (element - lane) % 32, own = 1u << lane;
+    __u32 near = wbee_warp_match(address >> 31 | size << 24);
     __u32 peers = near & wbee_warp_match((element & ~31u) | turn);
-    __u32 bits = peers << turn | peers >> (-turn % 32), rivals = peers;
+    __u32 has_peers = any_bit(peers ^ own);
+    __u32 twins = near & wbee_warp_match((element << 1) | has_peers);
+    __u32 earlier = (peers | (twins & ~has_peers)) & (own - 1);
 
-    if (peers == own)
-        rivals = near & wbee_warp_match(element);
-    if (span > 1)
-        bits = ((1u << span) - 1) << element % 32;
-    else if (rivals & (own - 1))
-        return;
+    return ((__u64)peers << 32 | peers) << turn >> 32 & ~any_bit(earlier);
+}
 
-    struct footprint_slot *slot = find_chunk(access, address, size_bits);
+/* Only a cp.async that fills the rest with zeroes has a size between powers of two. */
+static __always_inline void note_elements(const struct access *access, __u32 size)
+{
+    bool is_whole = !(size & (size - 1));
+    __u32 size_bits = is_whole ? wbee_log2(size) % 8 : 0;
+    __u32 element = (__u32)access->address >> size_bits, word = element / 32 % FOOTPRINT_SLOT_WORDS;
+    __u32 bits = merge_lanes(access->address, size, element);
+    struct search search = search_for_chunk(access, size_bits);
+    __u64 first = *ELEMENT(keys, search.index = index_of(search.hash));
+    struct footprint_slot *slot = ELEMENT(slots, search.index);
+    __u32 misses = ((__u32)first ^ search.low) | (first >> 32 ^ search.high) |
+                   access->address >> FOOTPRINT_ADDRESS_BITS | (access->mark & MARK_PAGE_MASK);
 
-    if (slot)
-        __sync_fetch_and_or(&slot->words[element / 32 % FOOTPRINT_SLOT_WORDS], bits);
+    if (!is_whole)
+        bits = ((1u << size % 16) - 1) << element % 32;
+    SETTLE(misses);
+    if (misses) {
+        wbee_rarely();
+        if (access->mark & MARK_PAGE_MASK)
+            note_witness(access, element, search.high);
+        if (bits && find_slot(access, &search))
+            slot = ELEMENT(slots, search.index);
+        else
+            bits = 0;
+    }
+    SETTLE(bits);
+    if (bits)
+        __sync_fetch_and_or(&slot->words[word], bits);
 }
 
 /* A bulk copy's address and size are multiples of 16. */
-static __always_inline void note_range(const struct access *access, __u64 address, __u32 size)
+static __always_inline void note_range(struct access *access, __u32 size)
 {
     __u32 left = size >> BULK_SIZE_BITS;
 
 #pragma nounroll
     for (__u32 chunks = 0; left && chunks < MAX_BULK_CHUNKS; chunks++) {
-        struct footprint_slot *slot = find_chunk(access, address, BULK_SIZE_BITS);
+        struct search search = search_for_chunk(access, BULK_SIZE_BITS);
 
-        if (!slot)
+        if (!find_slot(access, &search))
             return;
+        __u32 *bitmap = ELEMENT(slots, search.index)->words;
+
 #pragma nounroll
         for (__u32 words = 0; left && words < FOOTPRINT_SLOT_WORDS; words++) {
-            __u32 element = (__u32)address >> BULK_SIZE_BITS, room = 32 - element % 32;
+            __u32 element = (__u32)access->address >> BULK_SIZE_BITS, room = 32 - element % 32;
             __u32 taken = left < room ? left : room, word = element / 32 % FOOTPRINT_SLOT_WORDS;
 
-            __sync_fetch_and_or(&slot->words[word], ~0u >> (32 - taken) % 32 << element % 32);
-            address += taken << BULK_SIZE_BITS;
+            __sync_fetch_and_or(&bitmap[word], ~0u >> (32 - taken) % 32 << element % 32);
+            access->address += taken << BULK_SIZE_BITS;
             left -= taken;
             if (word == FOOTPRINT_SLOT_WORDS - 1)
                 break;
@@ -151,18 +208,19 @@ static __always_inline void note_tile(const struct access *access,
     const __u32 from_digest = (KEY_LINES - 1) << KEY_LINE_SHIFT | ((1 << KEY_SIZE_SHIFT) - 1);
     __u64 digest = tile_mix(tile_group_key(site), access->site);
     __u32 high = digest >> 32;
-    bool is_new = false;
-    struct footprint_slot *slot = find_slot(access, digest,
-                                            (access->owner & ~from_digest) | (high & from_digest) |
-                                                KEY_TILES << KEY_SIZE_SHIFT,
-                                            &is_new);
+    struct search search = search_for(digest, (access->owner & ~from_digest) | (high & from_digest) |
+                                                  KEY_TILES << KEY_SIZE_SHIFT);
 
-    if (!slot)
+    if (!find_slot(access, &search))
         return;
-    __sync_fetch_and_or(&slot->tiles.group.cells, tile_group_cell(site));
-    __sync_fetch_and_or(&slot->tiles.check, (__u64)~high << 32 | high);
-    if (is_new)
-        tile_group_describe(site, &slot->tiles.group);
+    struct footprint_tiles *tiles = &ELEMENT(slots, search.index)->tiles;
+
+    __sync_fetch_and_or(&tiles->group.cells, tile_group_cell(site));
+    __sync_fetch_and_or(&tiles->check, (__u64)~high << 32 | high);
+    if (search.is_new) {
+        wbee_rarely();
+        tile_group_describe(site, &tiles->group);
+    }
 }
 
 SEC("gpu/mem/*")
@@ -170,26 +228,16 @@ int note_access(struct wbee_site_context *site)
 {
     if (site->space != WBEE_GLOBAL)
         return 0;
-    struct access access = {site->site_id, site->launch_id};
-    struct footprint_state *shared = ELEMENT(state, 0);
+    struct access access = {site->site_id, site->launch_id, .address = site->address};
     __u32 kind = (site->access != WBEE_READ) * KEY_WRITES | site->scope;
-    __u32 line = shared->lines[access.site % FOOTPRINT_SITES], size = site->size;
-    __u64 address = site->address;
+    __u32 line = ELEMENT(state, 0)->lines[access.site % FOOTPRINT_SITES];
 
-    access.owner =
-        tag_of(access.mark) << KEY_TAG_SHIFT | line << KEY_LINE_SHIFT | kind << KEY_KIND_SHIFT;
-    if (!tag_of(access.mark) || address >> FOOTPRINT_ADDRESS_BITS) {
-        shared->lost[tag_of(access.mark)] = 1;
-    } else if (site->tensor_rank) {
+    access.owner = (access.mark & TAG_MASK) | line << KEY_LINE_SHIFT | kind << KEY_KIND_SHIFT;
+    if (site->tensor_rank)
         note_tile(&access, site);
-    } else if (site->site_class == WBEE_CLASS_BULK) {
-        note_range(&access, address, size);
-    } else if (size) {
-        /* Only a cp.async that fills the rest with zeroes has a size between powers of two. */
-        bool is_whole = !(size & (size - 1));
-
-        note_elements(&access, address, is_whole ? wbee_log2(size) % 8 : 0,
-                      is_whole ? 1 : size % 16);
-    }
+    else if (site->site_class == WBEE_CLASS_BULK)
+        note_range(&access, site->size);
+    else if (site->size)
+        note_elements(&access, site->size);
     return 0;
 }

@@ -123,11 +123,13 @@ void block_lower_steps(struct block *block, const struct verified_program *progr
 {
     const struct verified_step *steps = &program->steps[block->first_step];
 
+    lowering->is_rare = false;
     if (!block->step_count)
         lower_prologue(lowering, program);
     for (uint32_t i = 0; i < block->step_count && !lowering->builder.out_of_room; i++)
         if (steps[i].reached)
             lower_step(lowering, &steps[i]);
+    block->is_rare = lowering->is_rare;
     if (block->target != block->next)
         block->test = lower_branch_test(lowering, &steps[block->step_count - 1]);
 }

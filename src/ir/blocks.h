@@ -18,6 +18,7 @@ struct block {
     uint32_t first_insn, insn_count; /* in the builder */
     ir_insn_list copies;             /* hand values on to the successors; run after the body */
     struct ir_test test;
+    bool is_rare;
 };
 
 /* Block 0 is empty and leads to the first step. The order is that of the steps. */

@@ -16,6 +16,11 @@ struct open_loop {
     uint32_t header, label;
 };
 
+/* Blocks that are reached only through a rare one, which is the first. */
+struct rare_stretch {
+    uint32_t last, label;
+};
+
 struct linearising {
     const block_list *blocks;
     struct ir_builder *builder;
@@ -23,6 +28,7 @@ struct linearising {
     struct ir_operand waits_at;
     ir_insn_list insns;
     VEC(struct open_loop) loops;
+    VEC(struct rare_stretch) stretches;
 };
 
 static void append(struct linearising *state, const struct ir_insn *insns, size_t count)
@@ -115,6 +121,35 @@ static void close_loops(struct linearising *state, uint32_t index)
     }
 }
 
+/* Returns false if the block begins none. A jump must not leave or enter a loop. */
+static bool open_stretch(struct linearising *state, uint32_t index)
+{
+    const struct block *blocks = state->blocks->items;
+    uint32_t end = state->blocks->count;
+
+    if (!blocks[index].is_rare || blocks[index].in_loop || state->entrances[index] == ALL_LANES)
+        return false;
+    for (const struct block *before = blocks; before < blocks + index; before++) {
+        end = before->next > index && before->next < end ? before->next : end;
+        end = before->target > index && before->target < end ? before->target : end;
+    }
+    if (end < state->blocks->count && blocks[end].in_loop && blocks[end - 1].in_loop)
+        return false;
+    struct rare_stretch stretch = {end - 1, state->builder->label_count++};
+
+    state->builder->out_of_room |= !vec_push(&state->stretches, stretch);
+    emit(state, (struct ir_insn){IR_JUMP_IF_NONE, IR_ALWAYS_PAYS, .offset = stretch.label});
+    return true;
+}
+
+static void close_stretches(struct linearising *state, uint32_t index)
+{
+    while (state->stretches.count &&
+           state->stretches.items[state->stretches.count - 1].last == index)
+        emit(state, (struct ir_insn){
+                        IR_LABEL, .offset = state->stretches.items[--state->stretches.count].label});
+}
+
 static void emit_block(struct linearising *state, uint32_t index)
 {
     const struct block *block = &state->blocks->items[index];
@@ -123,6 +158,7 @@ static void emit_block(struct linearising *state, uint32_t index)
     uint32_t label = builder->label_count++;
 
     enter(state, index);
+    may_be_idle &= !open_stretch(state, index);
     if (block->loop_last) {
         builder->out_of_room |= !vec_push(&state->loops, (struct open_loop){index, label});
         emit(state, (struct ir_insn){IR_LABEL, .offset = label});
@@ -136,6 +172,7 @@ static void emit_block(struct linearising *state, uint32_t index)
     if (may_be_idle)
         emit(state, (struct ir_insn){IR_LABEL, .offset = label});
     close_loops(state, index);
+    close_stretches(state, index);
 }
 
 static void emit_epilogue(struct linearising *state, struct lowering *lowering)
@@ -173,5 +210,6 @@ bool blocks_linearise(const block_list *blocks, struct lowering *lowering, struc
     };
     free(state.entrances);
     vec_free(&state.loops);
+    vec_free(&state.stretches);
     return !builder->out_of_room;
 }

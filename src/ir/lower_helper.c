@@ -31,6 +31,12 @@ static struct ir_wide effect(const struct call *call)
     return ir_wide_constant(0);
 }
 
+static struct ir_wide rarely(const struct call *call)
+{
+    call->lowering->is_rare = true;
+    return ir_wide_constant(0);
+}
+
 void lower_prologue(struct lowering *lowering, const struct verified_program *program)
 {
     lower_clear_stack(lowering, program);
@@ -116,6 +122,7 @@ static const struct inlined_helper {
     {HELPER_KERNEL_ARG_SIZE, 0, lower_kernel_arg_size},
     {HELPER_LAUNCH_ID, IR_LAUNCH_ID, two_words},
     {HELPER_STREAM, IR_STREAM, two_words},
+    {HELPER_RARELY, 0, rarely},
     {HELPER_WARP_IS_LEADER, 0, lower_is_leader},
     {HELPER_WARP_BALLOT, 0, lower_ballot},
     {HELPER_WARP_ADD, 0, lower_reduce},
