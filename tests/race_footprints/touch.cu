@@ -1,0 +1,66 @@
+#include <stdint.h>
+
+#include "touch.h"
+
+template <typename T> __device__ unsigned low_word(T value)
+{
+    return value;
+}
+
+template <> __device__ unsigned low_word(uint4 value)
+{
+    return value.x ^ value.y ^ value.z ^ value.w;
+}
+
+template <> __device__ unsigned low_word(unsigned long long value)
+{
+    return value ^ value >> 32;
+}
+
+template <typename T> __device__ unsigned touch_one(T *generic, int how)
+{
+    if (how == TOUCH_GENERIC_WRITE) {
+        asm volatile("" : "+l"(generic));
+        *generic = T{};
+        return 0;
+    }
+    T *at = (T *)__cvta_global_to_generic((size_t)generic);
+
+    if (how == TOUCH_READ)
+        return low_word(*at);
+    if (how == TOUCH_WRITE)
+        *at = T{};
+    if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+        if (how == TOUCH_BLOCK_ATOMIC)
+            atomicExch_block(at, 0);
+        if (how == TOUCH_DEVICE_ATOMIC)
+            atomicExch(at, 0);
+        if (how == TOUCH_SYSTEM_ATOMIC)
+            atomicExch_system(at, 0);
+        if (how == TOUCH_VOLATILE_READ)
+            return low_word(*(volatile T *)at);
+    }
+    return 0;
+}
+
+/* An address of 0 leaves the lane out. All memory holds zeroes, so the last store never runs. */
+#define TOUCH_KERNEL(size, type)                                                       \
+    extern "C" __global__ void touch_##size(type **list, unsigned count, int how)      \
+    {                                                                                  \
+        unsigned seen = 0;                                                             \
+                                                                                       \
+        _Pragma("unroll 2") for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x;   \
+                                 i < count; i += gridDim.x * blockDim.x)               \
+        {                                                                              \
+            if (list[i])                                                               \
+                seen |= touch_one(list[i], how);                                       \
+        }                                                                              \
+        if (seen)                                                                      \
+            list[0] = nullptr;                                                         \
+    }
+
+TOUCH_KERNEL(1, unsigned char)
+TOUCH_KERNEL(2, unsigned short)
+TOUCH_KERNEL(4, unsigned)
+TOUCH_KERNEL(8, unsigned long long)
+TOUCH_KERNEL(16, uint4)

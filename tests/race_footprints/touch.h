@@ -1,0 +1,14 @@
+/* What the kernels of touch.cu do to the addresses in their list. */
+#pragma once
+
+enum touch {
+    TOUCH_READ,
+    TOUCH_WRITE,
+    TOUCH_GENERIC_WRITE,
+    /* Only with 4 or 8 bytes. */
+    TOUCH_BLOCK_ATOMIC,
+    TOUCH_DEVICE_ATOMIC,
+    TOUCH_SYSTEM_ATOMIC,
+    TOUCH_VOLATILE_READ,
+    TOUCHES,
+};
