@@ -7,11 +7,12 @@ if(NOT RACE_TESTS_BUILD)
 endif()
 
 set(here ${CMAKE_CURRENT_BINARY_DIR})
-warpbee_gpu_file(${here}/touch.cubin INPUTS touch.cu FLAGS -cubin -arch=sm_90 --jump-table-density=101)
+warpbee_gpu_file(${here}/touch.cubin INPUTS touch.cu FLAGS -cubin -arch=sm_90)
 warpbee_gpu_file(${here}/kernels.cubin INPUTS kernels.cu FLAGS -cubin -arch=sm_90 -lineinfo)
 warpbee_gpu_file(${here}/bare.cubin INPUTS kernels.cu FLAGS -cubin -arch=sm_90)
+warpbee_gpu_file(${here}/kernels.ptx INPUTS kernels.cu FLAGS -ptx -arch=sm_75 -lineinfo)
 add_custom_target(footprint_images
-                  DEPENDS ${here}/touch.cubin ${here}/kernels.cubin ${here}/bare.cubin)
+                  DEPENDS ${here}/touch.cubin ${here}/kernels.cubin ${here}/bare.cubin ${here}/kernels.ptx)
 
 add_library(footprint_rig STATIC rig.c)
 target_link_libraries(footprint_rig PUBLIC wb_footprint_setup wb_attach wb_splice wb_machine)

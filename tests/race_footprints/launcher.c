@@ -53,8 +53,10 @@ static void name_thread(char **arguments)
 static void confuse_threads(char **arguments)
 {
     open_gpu(arguments);
-    for (volatile unsigned i = 0; i < 2; i++)
+    for (volatile unsigned i = 0; i < 2; i++) {
+        CHECK(cuStreamSynchronize(streams[0]));
         run("fill", 0, 1, memory + i);
+    }
     write_byte(memory + 5);
 }
 

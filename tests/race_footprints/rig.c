@@ -146,7 +146,7 @@ struct emulator_counts rig_touch(struct rig *rig, const struct touching *touchin
     struct {
         uint64_t list;
         uint32_t count, how;
-    } parameters = {RIG_LIST_ADDRESS, touching->addresses.count, touching->how};
+    } parameters = {RIG_LIST_ADDRESS, touching->addresses.count, 1 << touching->how};
     struct emulator_launch launch = {
         .grid = {touching->blocks},
         .block = {touching->threads},

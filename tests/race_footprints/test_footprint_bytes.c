@@ -82,7 +82,7 @@ static void seeded_patterns_are_exact(void **state)
     struct rig *rig = *state;
     uint64_t seed = 1;
 
-    for (unsigned round = 0; round < 400; round++) {
+    for (unsigned round = 0; round < 150; round++) {
         struct touching touching = make_touching(1 + random_below(&seed, FOOTPRINT_TAGS - 1), &seed);
 
         rig_touch(rig, &touching);

@@ -99,7 +99,7 @@ static void copy_tiles(struct rig *rig, struct site_visit *visit)
 {
     unsigned long long map[TILE_GROUP_MAP_WORDS] = {REGION, [6] = (BOX - 1ULL) << 56, BOX - 1};
 
-    *visit = (struct site_visit){1, .shape = site_tensor_shape(SITE_READ, 2, 0)};
+    *visit = (struct site_visit){1, .shape = site_tensor_shape(SITE_READ, 2, SITE_TILED)};
     memcpy(visit->tensor_map, map, sizeof map);
     for (unsigned i = 0; i < 2 * TILES_ACROSS * TILES_DOWN; i++) {
         visit->lanes[0].tensor[TENSOR_COORDINATES] = i % TILES_ACROSS * BOX;

@@ -1,4 +1,6 @@
 /* Launches under `warpbee race`, on the stand-in driver. */
+#include <stdlib.h>
+
 #include "base/util.h"
 #include "races/checked.h"
 #include "support/status.h"
@@ -29,10 +31,10 @@ static void assert_races_with_memset(const struct outcome *outcome, const char *
 
 static void two_launches_of_one_kernel_are_told_apart_by_the_byte(void **state)
 {
-    static const char *const settings[] = {"", "STANDIN_EAGER=1", "STANDIN_GPUS=80"};
+    static const char *const settings[] = {"", "STANDIN_EAGER=1", "STANDIN_GPUS=80 IMAGE=kernels.ptx"};
 
     (void)state;
-    for (size_t i = 0; i < ARRAY_COUNT(settings) - 1; i++) {
+    for (size_t i = 0; i < ARRAY_COUNT(settings); i++) {
         const struct outcome *outcome = run(settings[i], "interleave");
 
         assert_marked_race(outcome, KERNELS, "// FILL");
@@ -54,7 +56,7 @@ static void block_and_thread_are_named_only_if_certain(void **state)
     assert_report_value(outcome, "findings.0.accesses.0.kernel.thread", "[63, 0, 0]");
     assert_report_value(outcome, "findings.0.accesses.1.kernel.thread", "[0, 0, 0]");
 
-    outcome = run("STANDIN_EAGER=1", "confuse_threads");
+    outcome = run("", "confuse_threads");
     assert_races_with_memset(outcome, "// FILL");
     assert_report_value(outcome, "findings.0.accesses.0.kernel.thread", "null");
 }

@@ -17,27 +17,28 @@ template <> __device__ unsigned low_word(unsigned long long value)
     return value ^ value >> 32;
 }
 
+/* how has one bit: a number would become a jump table, which the emulator lacks. */
 template <typename T> __device__ unsigned touch_one(T *generic, int how)
 {
-    if (how == TOUCH_GENERIC_WRITE) {
+    if (how >> TOUCH_GENERIC_WRITE & 1) {
         asm volatile("" : "+l"(generic));
         *generic = T{};
         return 0;
     }
     T *at = (T *)__cvta_global_to_generic((size_t)generic);
 
-    if (how == TOUCH_READ)
+    if (how >> TOUCH_READ & 1)
         return low_word(*at);
-    if (how == TOUCH_WRITE)
+    if (how >> TOUCH_WRITE & 1)
         *at = T{};
     if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
-        if (how == TOUCH_BLOCK_ATOMIC)
+        if (how >> TOUCH_BLOCK_ATOMIC & 1)
             atomicExch_block(at, 0);
-        if (how == TOUCH_DEVICE_ATOMIC)
+        if (how >> TOUCH_DEVICE_ATOMIC & 1)
             atomicExch(at, 0);
-        if (how == TOUCH_SYSTEM_ATOMIC)
+        if (how >> TOUCH_SYSTEM_ATOMIC & 1)
             atomicExch_system(at, 0);
-        if (how == TOUCH_VOLATILE_READ)
+        if (how >> TOUCH_VOLATILE_READ & 1)
             return low_word(*(volatile T *)at);
     }
     return 0;
