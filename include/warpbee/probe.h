@@ -321,7 +321,7 @@ static __u64 (*const wbee_warp_sectors)(__u64 address) = (void *)618;
 /* The passes through shared memory that an access loses to conflicts: 0 to 31. */
 static __u64 (*const wbee_warp_bank_conflicts)(__u64 address, __u32 size,
                                                enum wbee_access access) = (void *)619;
-/* A bit for each lane that gave the same number as this one, so lanes get different answers. */
-static __u64 (*const wbee_warp_match)(__u32 number) = (void *)620;
+/* The number that the named lane gave, or 0 if it is not at the call. Each lane names its own. */
+static __u32 (*const wbee_warp_shuffle)(__u32 number, __u32 lane) = (void *)620;
 
 #endif

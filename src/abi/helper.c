@@ -82,7 +82,8 @@ static const struct helper helpers[] = {
      .min = 1, .max = WARP_LANES, WARP_WIDE},
     {"wbee_warp_bank_conflicts", HELPER_WARP_BANK_CONFLICTS,
      {ARG_NUMBER, ARG_NUMBER, ARG_NUMBER}, .max = WARP_LANES - 1, WARP_WIDE},
-    {"wbee_warp_match", HELPER_WARP_MATCH, {ARG_NUMBER}, .min = 1, .max = UINT32_MAX, WARP_WIDE},
+    {"wbee_warp_shuffle", HELPER_WARP_SHUFFLE, {ARG_NUMBER, ARG_NUMBER},
+     .max = UINT32_MAX, WARP_WIDE},
 
     {"bpf_probe_read", HELPER_PROBE_READ, {ARG_OUT_BYTES, ARG_SIZE, ARG_NUMBER},
      RESULT_STATUS, ON_HOST},

@@ -62,7 +62,7 @@ enum helper_id {
     HELPER_WARP_XOR = 617,
     HELPER_WARP_SECTORS = 618,
     HELPER_WARP_BANK_CONFLICTS = 619,
-    HELPER_WARP_MATCH = 620,
+    HELPER_WARP_SHUFFLE = 620,
 };
 
 /* Later arguments read as absent. */

@@ -103,7 +103,7 @@ static int call_scalar_helper(struct thread *thread, uint64_t id, uint64_t *resu
 int thread_call_helper(struct thread *thread, uint64_t id, uint64_t *result, struct error *error)
 {
     *result = 0;
-    if (id >= HELPER_WARP_IS_LEADER && id <= HELPER_WARP_MATCH)
+    if (id >= HELPER_WARP_IS_LEADER && id <= HELPER_WARP_SHUFFLE)
         return thread_call_warp(thread, id, result, error);
     switch (id) {
     case HELPER_MAP_LOOKUP:

@@ -46,14 +46,11 @@ static uint32_t ballot(const struct warp_call *call)
     return lanes;
 }
 
-static uint32_t match(const struct warp_call *call, unsigned own)
+static uint32_t shuffle(const struct warp_call *call, unsigned own)
 {
-    uint32_t lanes = 0;
+    uint32_t lane = call->arguments[own][1];
 
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        if ((uint32_t)call->arguments[lane][0] == (uint32_t)call->arguments[own][0])
-            lanes |= 1u << lane;
-    return lanes & call->lanes;
+    return lane < WARP_LANES && takes_part(call, lane) ? call->arguments[lane][0] : 0;
 }
 
 /* Whether no lane from first up to this one has the same unit. */
@@ -121,8 +118,8 @@ int thread_call_warp(struct thread *thread, uint64_t id, uint64_t *result, struc
         *result = thread->lane == (unsigned)__builtin_ctz(call->lanes);
     else if (id == HELPER_WARP_BALLOT)
         *result = ballot(call);
-    else if (id == HELPER_WARP_MATCH)
-        *result = match(call, thread->lane);
+    else if (id == HELPER_WARP_SHUFFLE)
+        *result = shuffle(call, thread->lane);
     else if (id == HELPER_WARP_SECTORS)
         *result = sectors(call);
     else if (id == HELPER_WARP_BANK_CONFLICTS)

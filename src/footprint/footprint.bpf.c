@@ -124,25 +124,29 @@ static __always_inline void note_witness(const struct access *access, __u32 elem
 /* All ones if the word is not 0, without a branch. */
 static __always_inline __u32 any_bit(__u32 word)
 {
-    __s32 signs = (__s32)(word | -word) >> 31;
+    __s32 signs = word | -word;
 
+    SETTLE(signs);
+    signs >>= 31;
     SETTLE(signs);
     return signs;
 }
 
-/* The bits that this lane sets. Lanes whose elements are in one word, and lie as the lanes do, leave
- * theirs to the first. So do lanes with one address. A match is slow for many different numbers, so
- * only the lanes that stand alone take part in the last. */
+/* The bits that this lane sets. It leaves its own to the lane before it if that has the same
+ * element, or the one before in the same word. Matching all lanes would merge more, but takes a
+ * turn for each different address. */
 static __always_inline __u32 merge_lanes(__u64 address, __u32 size, __u32 element)
 {
-    __u32 lane = bpf_get_lane_id(), turn = (element - lane) % 32, own = 1u << lane;
-    __u32 near = wbee_warp_match(address >> 31 | size << 24);
-    __u32 peers = near & wbee_warp_match((element & ~31u) | turn);
-    __u32 has_peers = any_bit(peers ^ own);
-    __u32 twins = near & wbee_warp_match((element << 1) | has_peers);
-    __u32 earlier = (peers | (twins & ~has_peers)) & (own - 1);
+    __u32 lane = bpf_get_lane_id(), low = address, high = address >> 32 | size << 24;
+    __u32 apart = high ^ wbee_warp_shuffle(high, lane - 1);
+    __u32 step = low - wbee_warp_shuffle(low, lane - 1);
+    __u32 begins_run = apart | (step ^ size) | (element % 32 - 1) >> 31;
+    __u32 followers = wbee_warp_ballot(1) & ~wbee_warp_ballot(begins_run);
+    __u32 from_here = followers >> lane, after = from_here >> 1, run = after ^ (after + 1);
+    __u32 is_head = (from_here & 1) - 1;
 
-    return ((__u64)peers << 32 | peers) << turn >> 32 & ~any_bit(earlier);
+    SETTLE(is_head);
+    return (run & is_head & any_bit(apart | step | (run - 1))) << element % 32;
 }
 
 /* Only a cp.async that fills the rest with zeroes has a size between powers of two. */

@@ -56,7 +56,7 @@ struct ir_wide lower_kernel_arg(const struct call *call);
 struct ir_wide lower_kernel_arg_size(const struct call *call);
 struct ir_wide lower_is_leader(const struct call *call);
 struct ir_wide lower_ballot(const struct call *call);
-struct ir_wide lower_match(const struct call *call);
+struct ir_wide lower_shuffle(const struct call *call);
 struct ir_wide lower_reduce(const struct call *call);
 struct ir_wide lower_sectors(const struct call *call);
 struct ir_wide lower_bank_conflicts(const struct call *call);

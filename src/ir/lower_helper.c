@@ -131,7 +131,7 @@ static const struct inlined_helper {
     {HELPER_WARP_AND, 0, lower_reduce},
     {HELPER_WARP_OR, 0, lower_reduce},
     {HELPER_WARP_XOR, 0, lower_reduce},
-    {HELPER_WARP_MATCH, 0, lower_match},
+    {HELPER_WARP_SHUFFLE, 0, lower_shuffle},
     {HELPER_WARP_SECTORS, 0, lower_sectors},
     {HELPER_WARP_BANK_CONFLICTS, 0, lower_bank_conflicts},
 };

@@ -57,9 +57,16 @@ struct ir_wide lower_ballot(const struct call *call)
         builder, ir_compare(builder, EBPF_NE, true, call_argument(call, 0), ir_wide_constant(0))));
 }
 
-struct ir_wide lower_match(const struct call *call)
+struct ir_wide lower_shuffle(const struct call *call)
 {
-    return ir_widen(lanes_alike(call->builder, call_argument(call, 0).low));
+    struct ir_builder *builder = call->builder;
+    struct ir_operand lane = call_argument(call, 1).low;
+    struct ir_operand theirs = ir_binary(builder, IR_SHUFFLE, call_argument(call, 0).low,
+                                         ir_with(builder, IR_AND, lane, WARP_LANES - 1));
+    struct ir_operand is_there =
+        ir_with(builder, IR_AND, ir_binary(builder, IR_SHR, enabled_lanes(builder), lane), 1);
+
+    return ir_widen(ir_binary(builder, IR_MUL, theirs, is_there));
 }
 
 struct ir_wide lower_is_leader(const struct call *call)

@@ -365,7 +365,7 @@ static struct pattern from_all_lanes(const struct turn *turn)
         result = pattern_varying(result.symbol, here(turn, CAUSE_LEADER));
         result.set_once = true;
     }
-    if (turn->visit->helper->id == HELPER_WARP_MATCH)
+    if (turn->visit->helper->id == HELPER_WARP_SHUFFLE)
         result = pattern_varying(result.symbol, here(turn, CAUSE_HELPER));
     return result;
 }

@@ -1,7 +1,7 @@
 /* What a lane of warp_helpers.bpf.c is given, and what it answers. */
 #pragma once
 
-enum { LEADER, BALLOT, ADD, MIN, MAX, AND, OR, XOR, SECTORS, CONFLICTS, ANSWERS };
+enum { LEADER, BALLOT, ADD, MIN, MAX, AND, OR, XOR, SECTORS, CONFLICTS, SHUFFLE, ANSWERS };
 
 struct lane {
     unsigned long long number, size, access, path;

@@ -57,6 +57,40 @@ static void answers_are_over_the_lanes_at_the_call(void **state)
     assert_true(lanes[2].answers[LEADER] && !lanes[0].answers[LEADER]);
 }
 
+static void a_shuffle_gives_0_for_a_lane_that_is_absent(void **state)
+{
+    struct lane lanes[WARP_LANES] = {[0] = {.number = 7},
+                                     [1] = {0x500000008, 4, .path = 2 * 31 + 1},
+                                     [2] = {9, 4, .path = 2 * 0 + 1},
+                                     [3] = {10, 4, .path = 2 * 33 + 1},
+                                     [31] = {11, 4, .path = 2 * 1 + 1}};
+
+    (void)state;
+    run_everywhere("wide", lanes);
+    assert_int_equal(lanes[1].answers[SHUFFLE], 11);
+    assert_int_equal(lanes[2].answers[SHUFFLE], 0);
+    assert_int_equal(lanes[3].answers[SHUFFLE], 0);
+    assert_int_equal(lanes[31].answers[SHUFFLE], 8);
+}
+
+/* Its branch holds a loop, in which each lane of the branch must still get its turn. */
+static void a_rare_branch_changes_no_answer(void **state)
+{
+    uint64_t seed = 2;
+
+    (void)state;
+    for (unsigned round = 0; round < 30; round++) {
+        uint32_t takers = round % 3 ? random_lanes(&seed) : 0;
+        struct lane lanes[WARP_LANES];
+
+        for (unsigned n = 0; n < WARP_LANES; n++)
+            lanes[n] = (struct lane){n, .path = takers >> n & 1 ? random_next(&seed) | 1 : 0};
+        run_everywhere("rare", lanes);
+        for (unsigned n = 0; n < WARP_LANES; n++)
+            assert_int_equal(lanes[n].answers[MIN], takers >> n & 1 ? 0 : n);
+    }
+}
+
 static void known_strides_have_known_costs(void **state)
 {
     /* Lane n is at (n / sharing % period) * stride. */
@@ -130,6 +164,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_are_over_the_lanes_at_the_call),
+        cmocka_unit_test(a_shuffle_gives_0_for_a_lane_that_is_absent),
+        cmocka_unit_test(a_rare_branch_changes_no_answer),
         cmocka_unit_test(known_strides_have_known_costs),
         cmocka_unit_test(only_reads_are_served_in_pairs),
         cmocka_unit_test(back_ends_agree_on_random_lanes),

@@ -25,6 +25,7 @@ static __always_inline int answer(struct lane *lane, __u64 number, __u32 size)
     lane->answers[XOR] = wbee_warp_xor(number);
     lane->answers[SECTORS] = wbee_warp_sectors(number);
     lane->answers[CONFLICTS] = wbee_warp_bank_conflicts(number, size, lane->access);
+    lane->answers[SHUFFLE] = wbee_warp_shuffle(number, (lane->path >> 1) % 40);
     return 0;
 }
 
@@ -73,5 +74,27 @@ int rounds(void)
     }
     lane->answers[ADD] = mixed;
     lane->answers[MAX] = wbee_warp_max(mixed);
+    return 0;
+}
+
+SEC("gpu/entry/*")
+int rare(void)
+{
+    struct lane *lane = own_lane();
+    __u64 path = lane->path, number = lane->number;
+
+    if (path) {
+        wbee_rarely();
+#pragma clang loop unroll(disable)
+        for (__u64 round = 0; round < 4 && path & 3; round++, path >>= 2)
+            lane->answers[ADD] += wbee_warp_add(number);
+        if (path & 4) {
+            wbee_rarely();
+            lane->answers[MAX] = wbee_warp_max(number);
+        }
+        number = 0;
+    }
+    lane->answers[MIN] = number;
+    lane->answers[OR] = wbee_warp_or(number);
     return 0;
 }
