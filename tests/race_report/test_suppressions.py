@@ -18,9 +18,13 @@ class Suppressions(RaceCase):
             text,
             "\ufeff" + text.replace("\n", "\r\n"),
             text.replace("\n", "\r").rstrip(),
+            text.replace(" ", "\xa0").replace("severity", "Severity").replace("host", "HOST"),
+            text.replace("nodes]", "nodes #4] # a name").replace('"results"', "'results' # all"),
             text.replace(" = ", "=").replace("\n", " \n\t"),
         ):
-            self.tell("early_read unguaranteed every_shape", "--suppressions", self.write("s", variant))
+            self.tell(
+                "early_read unguaranteed every_shape", "--suppressions", self.write("s", variant)
+            )
             self.assertEqual(list(self.matches().values()), [1, 1, 1])
             self.assertEqual([entry["line"] for entry in self.report["suppressions"]], [4, 20, 23])
             self.assertEqual((self.report["races"], self.report["suppressed"]), (4, 3))
@@ -85,6 +89,7 @@ class Suppressions(RaceCase):
             (entry + "fun = f", "s:3: unknown key 'fun'"),
             (entry + "race:f", "s:3: expected [name] or key = value, not 'race:f'"),
             (entry + "source = # later", "s:3: 'source' needs a value"),
+            (entry + 'source = "a.cu', "s:3: a value that starts with a quote"),
             (entry + "severity = low", "s:3: the severity is race or unguaranteed"),
             (entry + "action = read", "s:3: the action is host,"),
             (entry + "kernel = k\n" * 16, "s:18: an entry may have at most 16"),

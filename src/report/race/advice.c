@@ -93,7 +93,7 @@ static void widen_atomics(FILE *out, const struct found_access *a, const struct 
     bool is_one_gpu = a->device == b->device;
 
     if (a->scope && b->scope)
-        fprintf(out, " If the two atomics are meant to meet, both need %s scope, as %s has.",
+        fprintf(out, " If they are atomics that are meant to meet, both need %s scope, as %s has.",
                 is_one_gpu ? "device" : "system", is_one_gpu ? "atomicAdd" : "atomicAdd_system");
 }
 

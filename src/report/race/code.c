@@ -21,7 +21,8 @@ static const char system_sources[] =
 static const char system_functions[] =
     "libcudart_static_*\n__cuda*\ncudart::*\ncuda::*\nthrust::*\ncub::*\nstd::*\n__gnu_cxx::*";
 
-static const char launch_stubs[] = "*__device_stub_*\n__cudaLaunch*";
+/* What nvcc writes, and gives lines in the user's file. */
+static const char generated_functions[] = "*__device_stub_*\n__cudaLaunch*\n__nv_*\n__sti__*";
 
 static const char *keep(struct report *report, char *text, const char *fallback)
 {
@@ -79,7 +80,7 @@ static bool is_systems(const struct code_frame *frame)
     const char *name = frame->function.brief;
 
     if ((frame->library && is_among(path_last_part(frame->library), system_libraries)) ||
-        is_among(name, launch_stubs))
+        is_among(name, generated_functions))
         return true;
     if (frame->file)
         return is_among(frame->file, system_sources);

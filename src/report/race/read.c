@@ -157,6 +157,9 @@ static struct found_pair read_finding(struct reading *reading,
         .is_race = record->strength == RACE_UNORDERED,
     };
 
+    /* No call makes a variable: that place is only where it was first seen. */
+    if (finding.allocation.variable.mangled && !finding.allocation.call)
+        finding.allocation.place = (struct code_place){0};
     for (int i = 0; i < 2; i++)
         finding.accesses[i] = read_access(reading, &record->actors[i]);
     return finding;

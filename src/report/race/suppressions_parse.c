@@ -4,6 +4,7 @@
 #include "report/race/suppressions.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static const struct {
     const char *name;
@@ -48,25 +49,46 @@ static char *trim(char *text)
     return text;
 }
 
-/* The # in a lambda's name follows no space. */
-static void cut_comment(char *line)
+/* Text that was pasted from a web page has these. */
+static void straighten_spaces(char *line)
 {
-    for (char *at = line; (at = strchr(at, '#')); at++) {
-        if (at == line || isspace((unsigned char)at[-1])) {
-            *at = '\0';
-            return;
-        }
+    while ((line = strstr(line, NO_BREAK_SPACE))) {
+        *line++ = ' ';
+        memmove(line, line + 1, strlen(line));
     }
 }
 
-static char *unquote(char *text)
+/* The # in a lambda's name follows no space. */
+static char *cut_comment(char *text)
 {
-    size_t length = strlen(text);
+    for (char *at = text; (at = strchr(at, '#')); at++) {
+        if (at == text || isspace((unsigned char)at[-1])) {
+            *at = '\0';
+            break;
+        }
+    }
+    return trim(text);
+}
 
-    if (length < 2 || (*text != '"' && *text != '\'') || text[length - 1] != *text)
-        return text;
-    text[length - 1] = '\0';
+/* NULL if a quote is not closed, or is followed by more than a comment. */
+static char *read_value(char *text)
+{
+    text = trim(text);
+    if (*text != '"' && *text != '\'')
+        return cut_comment(text);
+    char *end = strchr(text + 1, *text);
+
+    if (!end || *cut_comment(end + 1))
+        return NULL;
+    *end = '\0';
     return text + 1;
+}
+
+static char *to_lower_case(char *text)
+{
+    for (char *at = text; *at; at++)
+        *at = tolower((unsigned char)*at);
+    return text;
 }
 
 static int close_entry(struct parser *parser)
@@ -81,14 +103,14 @@ static int close_entry(struct parser *parser)
 
 static int open_entry(struct parser *parser, char *line)
 {
-    size_t length = strlen(line);
+    char *end = strrchr(line, ']');
     int status = close_entry(parser);
 
     if (status)
         return status;
-    if (line[length - 1] != ']')
+    if (!end || *cut_comment(end + 1))
         return refuse(parser, "an entry's [name] must end its line with ]");
-    line[length - 1] = '\0';
+    *end = '\0';
     const char *name = trim(line + 1);
 
     if (!*name)
@@ -115,8 +137,10 @@ static int check_version(struct parser *parser, const char *value)
     return 0;
 }
 
-static int check_value(struct parser *parser, enum condition_field field, const char *value)
+static int check_value(struct parser *parser, enum condition_field field, char *value)
 {
+    if (field == FIELD_SEVERITY || field == FIELD_ACTION)
+        to_lower_case(value);
     if (field == FIELD_SEVERITY && strcmp(value, severity_name(true)) != 0 &&
         strcmp(value, severity_name(false)) != 0)
         return refuse(parser, "the severity is race or unguaranteed, not '%.80s'", value);
@@ -131,7 +155,7 @@ static int check_value(struct parser *parser, enum condition_field field, const 
                   value);
 }
 
-static int add_condition(struct parser *parser, const char *key, const char *value)
+static int add_condition(struct parser *parser, const char *key, char *value)
 {
     struct suppression *entry = parser->entry;
     size_t index = 0;
@@ -162,9 +186,9 @@ static int parse_line(struct parser *parser, char *line)
     /* Files that were joined have a mark in the middle. */
     if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
         line += strlen(BYTE_ORDER_MARK);
-    cut_comment(line);
+    straighten_spaces(line);
     line = trim(line);
-    if (!*line)
+    if (!*line || *line == '#')
         return 0;
     if (*line == '[')
         return open_entry(parser, line);
@@ -173,8 +197,10 @@ static int parse_line(struct parser *parser, char *line)
     if (!equals)
         return refuse(parser, "expected [name] or key = value, not '%.80s'", line);
     *equals = '\0';
-    const char *key = trim(line), *value = unquote(trim(equals + 1));
+    char *key = to_lower_case(trim(line)), *value = read_value(equals + 1);
 
+    if (!value)
+        return refuse(parser, "a value that starts with a quote must end with it");
     return strcmp(key, "version") ? add_condition(parser, key, value)
                                   : check_version(parser, value);
 }

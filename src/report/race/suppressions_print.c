@@ -1,7 +1,7 @@
 /* Entries that hold on another machine: they name no folder and no address. */
 #include "report/race/suppressions.h"
 
-enum { GLOB_BYTES = 1024 };
+enum { GLOB_BYTES = 1024, NO_BREAK_SPACE_END = 0xa0 };
 
 /* What the format would read otherwise becomes ?, which still matches it. */
 static void print_glob(FILE *out, const char *text)
@@ -12,7 +12,7 @@ static void print_glob(FILE *out, const char *text)
         unsigned char byte = text[i];
         bool at_edge = !i || i + 1 == length, after_space = !i || text[i - 1] == ' ';
         bool is_special = byte < ' ' || byte == 0x7f || (byte == '#' && after_space) ||
-                          (at_edge && strchr(" \"'", byte));
+                          byte == NO_BREAK_SPACE_END || (at_edge && strchr(" \"'", byte));
 
         fputc(is_special ? '?' : byte, out);
     }

@@ -155,7 +155,8 @@ static void print_access(const struct printer *printer, const struct found_pair 
 {
     FILE *out = printer->out;
 
-    if (access->scope)
+    /* On the host, a plain aligned move looks the same as an atomic one. */
+    if (access->scope && access->device != RACE_HOST)
         fprintf(out, "  Atomic %s with %s scope by the %s", access->writes ? "write" : "read",
                 scope_name(access->scope), action_noun(access->action));
     else if (changes_lifetime(access))
