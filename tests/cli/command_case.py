@@ -5,25 +5,34 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from typing import Any
 
 BUILD = Path(os.environ["WARPBEE_BUILD"])
 WARPBEE = BUILD / "bin/warpbee"
 NO_GPU = "no NVIDIA driver|no GPU"
 PATIENCE = 60
 
+Result = subprocess.CompletedProcess[str]
+
 
 class CommandCase(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "TMPDIR": folder.name}
 
-    def write(self, name, content):
+    def write(self, name: str, content: str | bytes) -> str:
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return name
 
-    def probe(self, body, name="p.bpf.c", section="gpu/entry/*", declarations="u64 total;"):
+    def probe(
+        self,
+        body: str,
+        name: str = "p.bpf.c",
+        section: str = "gpu/entry/*",
+        declarations: str = "u64 total;",
+    ) -> str:
         """The body is line 5."""
         return self.write(
             name,
@@ -31,10 +40,10 @@ class CommandCase(unittest.TestCase):
             f"int probe(void) {{\n{body}\nreturn 0; }}\n",
         )
 
-    def files(self):
+    def files(self) -> list[str]:
         return sorted(path.name for path in self.folder.iterdir())
 
-    def call(self, *command, status=0, **options):
+    def call(self, *command: str | Path, status: int = 0, **options: Any) -> Result:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         result = subprocess.run(
             command, cwd=self.folder, env=self.environment, text=True, timeout=PATIENCE, **options
@@ -42,10 +51,10 @@ class CommandCase(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stderr)
         return result
 
-    def warpbee(self, *arguments, **options):
+    def warpbee(self, *arguments: str | Path, **options: Any) -> Result:
         return self.call(WARPBEE, *arguments, **options)
 
-    def assert_refused(self, arguments, status, cause):
+    def assert_refused(self, arguments: list[str], status: int, cause: str) -> None:
         """One line that names the cause, and no other output."""
         with self.subTest(arguments=arguments):
             result = self.warpbee(*arguments, status=status)

@@ -34,7 +34,7 @@ class RaceCase(CommandCase):
         result = self.warpbee("race", "--json", "r.json", *options, "--", *command, status=status)
         self.report = json.loads((self.folder / "r.json").read_text())
         self.text = result.stderr
-        return str(result.stdout)
+        return result.stdout
 
     def tell(self, stories: str, *options: str, status: int = RACE) -> list[dict[str, Any]]:
         self.check("./race_stories", *stories.split(), options=options, status=status)

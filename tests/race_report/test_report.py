@@ -180,8 +180,8 @@ class Options(RaceCase):
     def test_options_reach_the_checker(self) -> None:
         command = ("./race_stories", "options")
         self.assertEqual(self.check(*command, status=0), f"{1 << 30} 200000 0 0 0\n")
-        given = ("--history=3MiB", "--host-accesses=7", "--watch=all", "--managed=real")
-        given += ("--host-threads=trusted", "--gpu-memory=64k", "--backend=ptx")
+        sizes = ("--history=3MiB", "--host-accesses=7", "--gpu-memory=64k")
+        given = (*sizes, "--watch=all", "--managed=real", "--host-threads=trusted", "--backend=ptx")
         self.assertEqual(self.check(*command, options=given, status=0), f"{3 << 20} 7 1 1 1\n")
 
     def test_the_users_number_of_connections_stays(self) -> None:

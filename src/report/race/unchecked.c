@@ -133,7 +133,7 @@ static void add_process_gaps(struct race_report *report, const struct shared_rac
     uint32_t unsettled = race->unsettled;
 
     if (!report->processes && !result->used_cuda)
-        add_unchecked(report, 0, "anything: no use of CUDA was seen");
+        add_unchecked(report, 0, "the whole command: no use of CUDA was seen");
     else if (report->processes < max_u64(result->processes, 1))
         add_unchecked(report, max_u64(result->processes, 1) - report->processes,
                       "processes that used CUDA, but in which the checker did not start");
