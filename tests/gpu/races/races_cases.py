@@ -1,6 +1,7 @@
 """`warpbee race` on the programs here and in tests/races. Its cases/README.md has the rules."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +10,12 @@ from race_report import RaceReport, line_of
 from trial import Case, Trial, require_same_results
 
 HERE, CASES = Path(__file__).parent, ROOT / "tests/races/cases"
+HOST_CASES = "mapped_read_early mapped_read_after_sleep host_func_wrong_stream own_fault_handler"
 
 
-def marked_lines(source: Path, mark: str) -> set[tuple[str, int]]:
+def marked_lines(source: Path) -> set[tuple[str, int]]:
     lines = enumerate(source.read_text().splitlines(), 1)
-    return {(source.name, number) for number, line in lines if mark in line}
+    return {(source.name, number) for number, line in lines if "// RACE" in line}
 
 
 def checked_unchanged(trial: Trial) -> RaceReport:
@@ -30,15 +32,13 @@ def racy_and_fixed(trial: Trial, source: Path, times: int = 1) -> None:
         require(report.data["verdict"] == "clean", f"fixed run {turn}: {report.summary():.600}")
         _, report = trial.race_checked(trial.command()[:1])
         pairs = [set(map(line_of, finding["accesses"])) for finding in report.findings]
-        right = pairs == [marked_lines(source, "// RACE")] and report.races and not report.unchecked
+        right = pairs == [marked_lines(source)] and report.races and not report.unchecked
         require(right, f"racy run {turn}: {report.summary():.600}")
 
 
 def finishes(trial: Trial) -> None:
-    """Order that comes from a flag alone cannot be seen, so only the flag may be reported."""
     report = checked_unchanged(trial)
-    lines = {line_of(access) for finding in report.findings for access in finding["accesses"]}
-    require(lines <= marked_lines(CASES.parent / "at_once.cu", "// FLAG"), f"{report.summary():.600}")
+    require(not report.findings, f"{report.summary():.600}")
 
 
 def says_unchecked(trial: Trial) -> None:
@@ -54,6 +54,9 @@ def cases() -> Iterator[Case]:
     for source in sorted(CASES.glob("*.cu")):
         yield verdicts(f"once/{source.stem}", source.stem, source)
         yield verdicts(f"ten/{source.stem}", source.stem, source, times=10)
+    for name in HOST_CASES.split():
+        case = verdicts(f"once/{name}+no_keys", name, CASES / f"{name}.cu")
+        yield replace(case, environment=(("WARPBEE_PROTECTION_KEYS", "0"),))
     yield verdicts("once/static_runtime", "static", CASES / "download_read_early.cu")
     for name in ("scatter", "tensor_load", "tensor_store"):
         yield verdicts(f"once/{name}", name, HERE / f"{name}.cu")
