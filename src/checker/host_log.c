@@ -138,6 +138,7 @@ static void drain_thread(struct host_thread *thread)
     uint64_t at = log->read, end = log->written;
     size_t count = 0;
 
+    thread_keep_timeline(thread);
     while (at < end) {
         uint64_t head = take_word(log, &at);
 

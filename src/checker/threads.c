@@ -15,6 +15,8 @@
 
 enum { ID_NOT_YET_KNOWN = -1 };
 
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+
 THREAD_LOCAL unsigned thread_depth_inside;
 static THREAD_LOCAL struct host_thread *self;
 static THREAD_LOCAL bool self_has_ended;
@@ -166,6 +168,14 @@ void thread_follow_trusted(struct host_thread *thread)
     edges_acquire(&thread->edges, trusts_all ? EDGES_OF_ALL_THREADS : EDGES_OF_POOLS);
 }
 
+/* A program's leak checker does not scan our mappings unless it is told of them. */
+void thread_keep_timeline(struct host_thread *thread)
+{
+    if (!thread->timeline_is_kept && __lsan_register_root_region)
+        __lsan_register_root_region(&thread->timeline, sizeof thread->timeline);
+    thread->timeline_is_kept = true;
+}
+
 void thread_take_in_edges(void)
 {
     static struct race_ticks room[RACE_MAX_CHAINS];
@@ -174,6 +184,7 @@ void thread_take_in_edges(void)
     if (!thread)
         return;
     thread->is_known_to_checker = true;
+    thread_keep_timeline(thread);
     if (!thread->is_applications)
         return;
     thread_follow_trusted(thread);

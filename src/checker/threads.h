@@ -20,6 +20,7 @@ struct host_thread {
 
     /* Under the checker's lock. */
     struct race_timeline timeline;
+    bool timeline_is_kept;
     struct race_step *function; /* the host function that it runs, or NULL */
     _Atomic bool in_function;   /* also if that has no step */
     uint64_t edges_taken_in;    /* their version */
@@ -52,6 +53,9 @@ void thread_follow_trusted(struct host_thread *thread);
 /* Between the calling thread's edges and its timeline. checker_lock and checker_unlock do this. */
 void thread_take_in_edges(void);
 void thread_give_out_edges(void);
+
+/* Before its timeline is first given memory. Needs the lock. */
+void thread_keep_timeline(struct host_thread *thread);
 
 /* For one that has ended, once its log is drained. Needs the lock. */
 void thread_recycle(struct host_thread *thread);
