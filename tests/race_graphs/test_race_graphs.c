@@ -1,4 +1,5 @@
-/* Graphs under `warpbee race`, on the stand-in driver. */
+/* Graphs under `warpbee race`, on the stand-in driver. Scenarios share a run where they can, since
+ * starting warpbee takes longer than they do. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,70 +7,113 @@
 #include "base/util.h"
 #include "races/checked.h"
 
-static const struct outcome *run(const char *program, const char *scenario, const char *mode)
+/* A report has one entry for all races between two launches of a kernel, so those run alone. */
+#define ORDERS_TOGETHER \
+    "copy rows host early_read empty cloned await captured upload allocation freeing"
+#define ORDERS_ALONE "kernels child record stream relaunch"
+#define CHANGES_TOGETHER "set_copy set_memset enable update_memsets"
+#define CHANGES_ALONE "set_kernel set_event set_child update"
+#define REPLAYS "forms pageable concurrent objects errors large shared_stream reset"
+
+/* Runs the program once for each word, between the other arguments. */
+static const struct outcome *run_each(const char *settings, const char *program, const char *words,
+                                      const char *last)
 {
-    return check_races("", "", "%s/%s %s %s", HERE, program, scenario, mode);
+    return check_races(settings, "",
+                       "sh -c 'for word in %s; do %s/%s $word %s || { echo $word; exit 1; }; done'",
+                       words, HERE, program, last);
+}
+
+static const struct outcome *run(const char *program, const char *words, const char *last)
+{
+    return run_each("", program, words, last);
 }
 
 /* For a kernel, that is where its node or its launch was made. */
-static unsigned line_in_program(const struct outcome *outcome, unsigned side)
+static unsigned line_in_program(const struct outcome *outcome, unsigned finding, unsigned side)
 {
-    bool is_kernel =
-        !strcmp(report_value(outcome, "findings.0.accesses.%u.action", side), "kernel");
-    const char *line = report_value(outcome, "findings.0.accesses.%u.%sline", side,
-                                    is_kernel ? "enqueued_at." : "");
+    const char *action = report_value(outcome, "findings.%u.accesses.%u.action", finding, side);
+    const char *line = report_value(outcome, "findings.%u.accesses.%u.%sline", finding, side,
+                                    strcmp(action, "kernel") != 0 ? "" : "enqueued_at.");
 
     assert_non_null(line);
     return strtoul(line, NULL, 10);
 }
 
-static const struct outcome *assert_racy(const char *program, const char *scenario)
+static void assert_found(const struct outcome *outcome, const char *program, const char *scenario)
 {
-    const struct outcome *outcome = run(program, scenario, "racy");
     char path[4096], mark[64];
 
     snprintf(path, sizeof path, "%s/%s.c", SOURCES, program);
     snprintf(mark, sizeof mark, "/* %s */", scenario);
     unsigned first = marked_line(path, mark, 0);
-    unsigned second = strcmp(scenario, "relaunch") ? marked_line(path, mark, first) : first;
+    unsigned second = strcmp(scenario, "relaunch") != 0 ? marked_line(path, mark, first) : first;
 
-    assert_finding_counts(outcome, 1, 0);
-    unsigned one = line_in_program(outcome, 0), other = line_in_program(outcome, 1);
+    for (unsigned i = 0; report_value(outcome, "findings.%u.severity", i); i++) {
+        unsigned one = line_in_program(outcome, i, 0), other = line_in_program(outcome, i, 1);
 
-    assert_int_equal(min_u64(one, other), first);
-    assert_int_equal(max_u64(one, other), second);
+        if (min_u64(one, other) == first && max_u64(one, other) == second)
+            return;
+    }
+    fail_msg("%s: no race between the lines %u and %u", scenario, first, second);
+}
+
+/* Takes the first word off the list. False if there is none. */
+static bool next_word(const char **words, char word[static 32])
+{
+    int length = 0;
+    bool found = sscanf(*words, "%31s%n", word, &length) == 1;
+
+    *words += length;
+    return found;
+}
+
+/* Each scenario has its race, and there is no other. */
+static const struct outcome *assert_racy(const char *program, const char *scenarios)
+{
+    const struct outcome *outcome = run(program, scenarios, "racy");
+
+    assert_finding_counts(outcome, count_of(scenarios, " ") + 1, 0);
+    assert_report_value(outcome, "command.status", "0");
     assert_int_equal(outcome->status, 66);
+    for (char scenario[32]; next_word(&scenarios, scenario);)
+        assert_found(outcome, program, scenario);
     return outcome;
 }
 
-#define PAIRS(X)                                                                              \
-    X(orders, kernels)                                                                        \
-    X(orders, copy)                                                                           \
-    X(orders, rows)                                                                           \
-    X(orders, host) X(orders, early_read) X(orders, empty) X(orders, child) X(orders, cloned) \
-        X(orders, record) X(orders, await) X(orders, captured) X(orders, stream)              \
-            X(orders, relaunch) X(orders, allocation) X(orders, freeing) X(orders, upload)    \
-                X(changes, set_kernel) X(changes, set_copy) X(changes, set_memset)            \
-                    X(changes, set_event) X(changes, set_child) X(changes, enable)            \
-                        X(changes, update) X(changes, update_memsets)
+static void assert_all_racy(const char *program, const char *together, const char *alone)
+{
+    assert_report_value(assert_racy(program, together), "complete", "true");
+    for (char scenario[32]; next_word(&alone, scenario);)
+        assert_report_value(assert_racy(program, scenario), "complete", "true");
+}
 
-#define PAIR_TEST(program, scenario)                                               \
-    TEST(racy_and_ordered_##scenario)                                              \
-    {                                                                              \
-        assert_report_value(assert_racy(#program, #scenario), "complete", "true"); \
-        assert_clean(run(#program, #scenario, "ordered"));                         \
-    }
-PAIRS(PAIR_TEST)
+TEST(a_missing_edge_is_found_for_each_type_of_node)
+{
+    assert_all_racy("orders", ORDERS_TOGETHER, ORDERS_ALONE);
+}
 
-#define REPLAYS(X) \
-    X(forms) X(pageable) X(concurrent) X(objects) X(errors) X(large) X(shared_stream) X(reset)
+TEST(a_race_that_a_change_brings_is_found)
+{
+    assert_all_racy("changes", CHANGES_TOGETHER, CHANGES_ALONE);
+}
 
-#define REPLAY_TEST(scenario)                        \
-    TEST(replayed_##scenario)                        \
-    {                                                \
-        assert_clean(run("replays", #scenario, "")); \
-    }
-REPLAYS(REPLAY_TEST)
+static void assert_all_clean(const char *settings)
+{
+    assert_clean(run_each(settings, "orders", ORDERS_TOGETHER " " ORDERS_ALONE, "ordered"));
+    assert_clean(run_each(settings, "changes", CHANGES_TOGETHER " " CHANGES_ALONE, "ordered"));
+    assert_clean(run_each(settings, "replays", REPLAYS, ""));
+}
+
+TEST(ordered_graphs_are_clean_and_right_when_work_runs_late)
+{
+    assert_all_clean("");
+}
+
+TEST(ordered_graphs_are_clean_and_right_when_work_runs_at_once)
+{
+    assert_all_clean("STANDIN_EAGER=1");
+}
 
 TEST(a_finding_names_the_nodes_and_the_launchs_stream)
 {
@@ -110,25 +154,20 @@ TEST(the_drivers_own_launch_is_compared_with_other_work)
 
 TEST(what_cannot_be_replayed_runs_in_order_and_is_listed)
 {
-    assert_clean(run("obstacles", "with", "programmatic"));
-    assert_only_unchecked(run("obstacles", "with", "launch-order"), "launch-order edges");
-    assert_only_unchecked(run("obstacles", "with", "conditional"), "conditional node");
-    assert_only_unchecked(run("obstacles", "with", "host"), "allocates or frees memory");
-    assert_only_unchecked(run("obstacles", "with", "unknown"), "does not know");
-    assert_only_unchecked(run("obstacles", "with", "updatable"), "the GPU can update");
-    assert_only_unchecked(run("obstacles", "with", "device"), "the GPU can launch");
-}
+    assert_clean(run("obstacles with", "programmatic", ""));
+    const struct outcome *outcome =
+        run("obstacles with", "launch-order conditional host unknown updatable device", "");
 
-TEST(a_graph_that_only_the_driver_can_launch_now_still_runs)
-{
-    assert_only_unchecked(run("obstacles", "shared_limit", ""), "has been lowered");
-    assert_only_unchecked(check_races("STANDIN_GPUS=90,90", "", HERE "/obstacles other_gpu"),
-                          "another context");
-}
-
-TEST(a_refused_node_ends_the_replay)
-{
-    assert_only_unchecked(run("obstacles", "refused", ""), "failed midway");
+    assert_only_unchecked(outcome, "launch-order edges");
+    assert_unchecked(outcome, "conditional node");
+    assert_unchecked(outcome, "allocates or frees memory");
+    assert_unchecked(outcome, "does not know");
+    assert_unchecked(outcome, "the GPU can update");
+    assert_unchecked(outcome, "the GPU can launch");
+    outcome = run_each("STANDIN_GPUS=90,90", "obstacles", "shared_limit other_gpu refused", "");
+    assert_only_unchecked(outcome, "has been lowered");
+    assert_unchecked(outcome, "another context");
+    assert_unchecked(outcome, "failed midway");
 }
 
 TEST(a_graph_behind_a_wait_for_a_value_has_no_race_with_its_sender)
@@ -140,21 +179,19 @@ TEST(a_graph_behind_a_wait_for_a_value_has_no_race_with_its_sender)
     assert_only_unchecked(run("obstacles", "held", "200"), "it is long");
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-#define PAIR_ROW(program, scenario) cmocka_unit_test(racy_and_ordered_##scenario),
-#define REPLAY_ROW(scenario) cmocka_unit_test(replayed_##scenario),
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_missing_edge_is_found_for_each_type_of_node),
+        cmocka_unit_test(a_race_that_a_change_brings_is_found),
+        cmocka_unit_test(ordered_graphs_are_clean_and_right_when_work_runs_late),
+        cmocka_unit_test(ordered_graphs_are_clean_and_right_when_work_runs_at_once),
         cmocka_unit_test(a_finding_names_the_nodes_and_the_launchs_stream),
         cmocka_unit_test(kernels_keep_their_attributes),
         cmocka_unit_test(the_drivers_own_launch_is_compared_with_other_work),
         cmocka_unit_test(what_cannot_be_replayed_runs_in_order_and_is_listed),
-        cmocka_unit_test(a_graph_that_only_the_driver_can_launch_now_still_runs),
-        cmocka_unit_test(a_refused_node_ends_the_replay),
         cmocka_unit_test(a_graph_behind_a_wait_for_a_value_has_no_race_with_its_sender),
-        PAIRS(PAIR_ROW) REPLAYS(REPLAY_ROW)};
+    };
 
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, outcome_free);
 }
