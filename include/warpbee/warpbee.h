@@ -98,7 +98,8 @@ WBEE_API int wbee_map_create(const struct wbee_map_options *options, struct wbee
  * that is kept for a later map. Does nothing to a trace's map. */
 WBEE_API void wbee_map_destroy(struct wbee_map *map);
 
-/* Frees the memory of destroyed maps. Like cuMemFree, it waits for their contexts' kernels. */
+/* Frees the memory of destroyed maps, and of buffers given to wbee_buffer_destroy_later. Like
+ * cuMemFree, it waits for their contexts' kernels. */
 WBEE_API void wbee_trim(void);
 
 /* Any map. */

@@ -5,8 +5,8 @@
 #include "agent/events.h"
 #include "agent/mail.h"
 #include "agent/snapshots.h"
+#include "buffer/gdrcopy.h"
 #include "driver/clock.h"
-#include "memory/gdrcopy.h"
 
 enum {
     REST_PER_COPY = 20, /* a large map's snapshots take a twentieth of the time at most */

@@ -1,11 +1,13 @@
-configure_file(${CMAKE_SOURCE_DIR}/include/warpbee/warpbee.h
-               ${CMAKE_BINARY_DIR}/include/warpbee/warpbee.h COPYONLY)
+foreach(header warpbee.h buffer.h)
+  configure_file(${CMAKE_SOURCE_DIR}/include/warpbee/${header}
+                 ${CMAKE_BINARY_DIR}/include/warpbee/${header} COPYONLY)
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(libwarpbee SHARED ${sources})
 set_target_properties(libwarpbee PROPERTIES OUTPUT_NAME warpbee SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(libwarpbee PRIVATE wb_trace wb_maps)
+target_link_libraries(libwarpbee PRIVATE wb_trace wb_maps wb_buffer)
 target_link_options(libwarpbee PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed)
 

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "memory/gdrcopy.h"
+#include "buffer/buffer.h"
+#include "buffer/gdrcopy.h"
 
 static struct driver driver;
 static struct error driver_obstacle;
@@ -205,4 +206,5 @@ void wbee_trim(void)
         }
         forget(own);
     }
+    buffer_trim();
 }

@@ -2,19 +2,21 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "buffer/block.h"
 #include "maps/replica_parts.h"
 
 static int register_host_range(struct replica *replica, uint8_t *host, cu_address *address,
                                struct error *error)
 {
     const struct driver *driver = replica->link.driver;
-    cu_result result = driver->host_register(host, replica->maps->host_bytes, CUDA_REGISTER_MAPPED);
+    const char *purpose = "give the GPU the maps in host memory";
+    int status =
+        block_pin(driver, host, replica->maps->host_bytes, CUDA_REGISTER_MAPPED, purpose, error);
 
-    if (!result) {
-        replica->registered = host;
-        result = driver->host_get_device_address(address, host, 0);
-    }
-    return driver_check(driver, result, "give the GPU the maps in host memory", error);
+    if (status)
+        return status;
+    replica->registered = host;
+    return driver_check(driver, driver->host_get_device_address(address, host, 0), purpose, error);
 }
 
 static int write_header(struct replica *replica, const struct replica_options *options,
@@ -80,7 +82,7 @@ void replica_destroy(struct replica *replica)
     if (!replica)
         return;
     if (replica->registered)
-        replica->link.driver->host_unregister(replica->registered);
+        block_unpin(replica->link.driver, replica->registered);
     service_unload(&replica->service, replica->link.driver);
     link_close(&replica->link);
     replica_abandon(replica);

@@ -81,7 +81,7 @@ int replica_serve(struct replica *replica, const struct map *map, const struct m
 size_t replica_mark_deleted(struct replica *replica);
 int replica_release_marked(struct replica *replica, struct error *error);
 
-/* For later lookups. GDRCopy serves only once gdrcopy_load (memory/gdrcopy.h) has run. */
+/* For later lookups. GDRCopy serves only once gdrcopy_load (buffer/gdrcopy.h) has run. */
 void replica_set_gdrcopy(struct replica *replica, struct gdrcopy_policy policy);
 
 /* Why GDRCopy failed when it was first needed, or "". */

@@ -3,15 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "buffer/block.h"
+
 /* Ours may queue behind the application's large copies. */
 enum { COPY_TIMEOUT_MS = 250 };
 
 int ring_port_allocate(struct ring_port *port, size_t staging_bytes, struct error *error)
 {
     if (!port->memory)
-        return driver_check(port->driver,
-                            port->driver->host_alloc((void **)&port->staging, staging_bytes, 0),
-                            "allocate pinned memory for events", error);
+        return block_allocate_pinned(port->driver, staging_bytes, 0, (void **)&port->staging,
+                                     "allocate pinned memory for events", error);
     port->staging = malloc(staging_bytes);
     return port->staging ? 0 : error_no_memory(error);
 }
@@ -21,7 +22,7 @@ void ring_port_free(struct ring_port *port, bool context_lives)
     if (port->memory)
         free(port->staging);
     else if (context_lives)
-        port->driver->host_free(port->staging);
+        block_free_pinned(port->driver, port->staging);
 }
 
 void ring_port_read(struct ring_port *port, void *to, uint32_t offset, size_t size)

@@ -1,1 +1,1 @@
-warpbee_module(memory wb_driver)
+warpbee_module(memory wb_buffer wb_driver)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "buffer/block.h"
 #include "driver/clock.h"
 
 enum {
@@ -12,15 +13,6 @@ enum {
     WATCHED_BYTES = 4096, /* up to here, watching bytes arrive beats asking the stream */
     WATCH_NS = 40000,
 };
-
-static int report_no_room(const struct link *link, struct error *error)
-{
-    size_t left = 0, total = 0;
-
-    link->driver->memory_get_info(&left, &total);
-    return error_set(error, ENOMEM, "%zu bytes are needed, and the GPU has %zu of %zu free",
-                     link->bytes, left, total);
-}
 
 int link_open(struct link *link, const struct driver *driver, size_t bytes, size_t window_bytes,
               struct error *error)
@@ -32,17 +24,18 @@ int link_open(struct link *link, const struct driver *driver, size_t bytes, size
         .marks = clock_now_ns(),
         .window_bytes = round_up(window_bytes, GDRCOPY_PAGE_BYTES),
     };
-    /* GDRCopy pins whole pages, which must be ours alone. */
-    cu_result result = driver->memory_alloc(&link->allocation, round_up(bytes, GDRCOPY_PAGE_BYTES) +
-                                                                   GDRCOPY_PAGE_BYTES);
-    if (result == CUDA_OUT_OF_MEMORY)
-        return report_no_room(link, error);
-    link->address = round_up(link->allocation, GDRCOPY_PAGE_BYTES);
-    if (!result)
-        result = driver_create_urgent_stream(driver, &link->stream);
-    if (!result)
-        result = driver->host_alloc((void **)&link->staging, link->staging_bytes, 0);
-    return driver_check(driver, result, "allocate memory", error);
+    struct device_block block;
+    int status = block_allocate(driver, bytes, &block, error);
+
+    if (status)
+        return status;
+    link->allocation = block.allocation;
+    link->address = block.address;
+    status = driver_check(driver, driver_create_urgent_stream(driver, &link->stream),
+                          "allocate memory", error);
+    return status ? status
+                  : block_allocate_pinned(driver, link->staging_bytes, 0, (void **)&link->staging,
+                                          "allocate memory", error);
 }
 
 void link_abandon(struct link *link)
@@ -56,9 +49,9 @@ void link_close(struct link *link)
     if (link->stream)
         link->driver->stream_destroy(link->stream);
     if (link->allocation)
-        link->driver->memory_free(link->allocation);
+        block_free(link->driver, link->allocation);
     if (link->staging)
-        link->driver->host_free(link->staging);
+        block_free_pinned(link->driver, link->staging);
 }
 
 static int check(const struct link *link, cu_result result, struct error *error)

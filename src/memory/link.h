@@ -5,8 +5,8 @@
  * context current and the thread in relaxed capture mode. */
 #pragma once
 
+#include "buffer/gdrcopy.h"
 #include "driver/driver.h"
-#include "memory/gdrcopy.h"
 #include "memory/path.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Which path serves a read, against a stand-in for libgdrapi. */
+#include "buffer/gdrcopy.h"
 #include "memory/gdrapi.h"
-#include "memory/gdrcopy.h"
 #include "memory/rig.h"
 
 static const struct gdrcopy_policy usual = {true, GDRCOPY_DEFAULT_KEY_BYTES};

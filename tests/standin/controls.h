@@ -12,6 +12,9 @@
  *   no-memory     pinned memory cannot be had
  *   no-register   host memory cannot be registered
  *   no-rows       2D copies fail
+ *   no-ipc        shared device memory can be neither exported nor opened
+ *   no-dmabuf     GPUs export no dma-buf
+ * STANDIN_SHARING, if set, lets other processes open device memory, at a descriptor an allocation.
  * STANDIN_EAGER, if set, makes work start as soon as it can, and kernels run at once on threads.
  * STANDIN_MEMORY is each GPU's free memory in bytes (default 4 GiB).
  * STANDIN_JOURNAL names a file that gets a line for each compilation and each kernel that runs. */
@@ -32,6 +35,9 @@ void standin_use_grid_ids(unsigned long long count);
 
 /* How often anybody has waited for a whole context. */
 unsigned standin_context_waits(void);
+
+/* Allocations, imports and pins that exist now, in all contexts. */
+unsigned standin_allocation_count(void);
 
 /* Loads a module past every hook. */
 struct CUmod_st *standin_load_unseen(const void *image);

@@ -194,6 +194,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         *pi = (int)device_arch(dev) % 10;
     else if (attrib == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
         *pi = SM_COUNT;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED)
+        *pi = !fault_is("no-dmabuf");
     else if (attrib == CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING ||
              attrib == CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY ||
              attrib == CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY ||

@@ -1,5 +1,5 @@
 /* Virtual memory, memory of other processes, and memory that no hook sees. A copy or a fill must
- * lie within one mapping. An imported allocation is new memory, shared with nobody. */
+ * lie within one mapping. Without STANDIN_SHARING, an imported allocation is new memory. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -94,6 +94,8 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
 
     if (!allocation || allocation->kind != MEMORY_DEVICE)
         return CUDA_ERROR_INVALID_VALUE;
+    if (allocation->file)
+        return shared_handle_make(allocation, pHandle);
     uint64_t words[sizeof *pHandle / sizeof(uint64_t)] = {(uintptr_t)allocation->data};
 
     words[ARRAY_COUNT(words) - 1] = allocation->size;
@@ -116,7 +118,10 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsign
             return CUDA_SUCCESS;
         }
     }
-    *pdptr = (uintptr_t)memory_new(context, size, MEMORY_DEVICE);
+    if (getenv("STANDIN_SHARING"))
+        TRY(shared_handle_open(context, handle, pdptr));
+    else
+        *pdptr = (uintptr_t)memory_new(context, size, MEMORY_DEVICE);
     require(vec_push(&imports, (struct import){handle, *pdptr, 1}), "out of memory");
     return CUDA_SUCCESS;
 }

@@ -19,7 +19,7 @@ void *memory_new(CUcontext context, size_t size, enum memory_kind kind)
 
     if (kind == MEMORY_PINNED || kind == MEMORY_MANAGED) {
         host_pages_take(&allocation);
-    } else {
+    } else if (!shared_pages_take(&allocation)) {
         require(!posix_memalign((void **)&allocation.data, DEVICE_ALIGNMENT, size),
                 "out of memory");
         allocation.gpu_view = allocation.data;
@@ -65,7 +65,9 @@ static void release(const struct allocation *allocation)
 {
     if (allocation->is_mapping)
         return;
-    if (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_DRIVER)
+    if (allocation->file)
+        shared_pages_release(allocation);
+    else if (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_DRIVER)
         free(allocation->data);
     else
         host_pages_release(allocation);

@@ -71,7 +71,10 @@ static struct answer answer_for(const struct allocation *allocation, CUpointer_a
     case CU_POINTER_ATTRIBUTE_MAPPED:
         return (struct answer){1, 4};
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
-        return (struct answer){allocation->kind == MEMORY_MANAGED, 4};
+        return (struct answer){allocation->kind == MEMORY_MANAGED || allocation->syncs_copies, 4};
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+        return (struct answer){
+            allocation->kind == MEMORY_DEVICE && !allocation->is_mapping && !allocation->pool, 1};
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         return (struct answer){(uintptr_t)allocation->pool, 8};
     default:

@@ -38,6 +38,8 @@ struct allocation {
     bool is_mapping;     /* its pages are not the allocator's */
     CUmemoryPool pool;
     uint64_t freed_by, freed_in; /* the work and the stream's id, while it rests in its pool */
+    int file;                    /* under STANDIN_SHARING, what holds device memory; else 0 */
+    bool is_imported, syncs_copies;
 };
 
 enum { MAX_PARAMETER_BYTES = 1024 };
@@ -213,6 +215,12 @@ struct allocation *memory_reach(CUcontext context, uint64_t address, size_t size
 /* The pages of pinned and managed memory. Releasing also takes registered memory. */
 void host_pages_take(struct allocation *allocation);
 void host_pages_release(const struct allocation *allocation);
+
+/* Device memory and its handles under STANDIN_SHARING. Without that, nothing is taken. */
+bool shared_pages_take(struct allocation *allocation);
+void shared_pages_release(const struct allocation *allocation);
+CUresult shared_handle_make(const struct allocation *allocation, CUipcMemHandle *out);
+CUresult shared_handle_open(CUcontext context, CUipcMemHandle given, CUdeviceptr *out);
 
 /* The GPU's way to memory, which page protection does not bind. What gpu_resolve gives is valid
  * until the next call, and a store there is made by then, or by gpu_settle. */

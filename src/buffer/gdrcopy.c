@@ -1,4 +1,4 @@
-#include "memory/gdrcopy.h"
+#include "buffer/gdrcopy.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,0 +1,111 @@
+/* libwarpbee: buffers on a GPU or on the host, behind one set of calls. docs/buffers.md is the
+ * manual. Errors and structures that begin with `size` are as in warpbee.h.
+ *
+ * Any threads may share a buffer or a region, but not while it is destroyed or released. Every call
+ * leaves the thread's current CUDA context as it was. In the child of a fork, inherited handles
+ * give -EBADF and may be destroyed, which does not touch the parent's. */
+#ifndef WARPBEE_BUFFER_H
+#define WARPBEE_BUFFER_H
+
+#include "warpbee.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct wbee_buffer;
+
+/* Devices and pointers. */
+
+/* False without a driver or a GPU, and under WARPBEE_GDR_ENABLED=0; wbee_last_error says which. */
+WBEE_API bool wbee_device_is_available(void);
+
+/* 0 where the device path is not available; -EINVAL for a bad WARPBEE_GDR_* variable. */
+WBEE_API int wbee_device_count(void);
+
+enum wbee_memory_type {
+    WBEE_MEMORY_HOST,
+    WBEE_MEMORY_PINNED, /* host memory that the GPU's driver has locked */
+    WBEE_MEMORY_DEVICE,
+    WBEE_MEMORY_MANAGED,
+};
+
+/* Whatever the driver does not know is host memory. Unless device is NULL it gets the GPU's
+ * ordinal, or -1 for host and pinned memory. This neither loads nor starts the driver. */
+WBEE_API enum wbee_memory_type wbee_pointer_classify(const void *pointer, int *device);
+WBEE_API const char *wbee_memory_type_name(enum wbee_memory_type type);
+
+/* Buffers. A placement of 0 or more is a NUMA node of the host. */
+
+#define WBEE_ON_DEVICE(ordinal) (-1 - (ordinal))
+#define WBEE_ON_ANY_NODE INT32_MAX
+
+enum {
+    WBEE_BUFFER_DEVICE_ONLY = 1, /* never falls back to host memory */
+    WBEE_BUFFER_PRIVATE = 2,     /* has no id; on the host, it then takes no descriptor */
+};
+
+/* Host memory starts as zeroes, a GPU's as anything. WARPBEE_GDR_FALLBACK says when host memory
+ * takes a GPU's place. */
+WBEE_API int wbee_buffer_create(size_t size, int placement, uint32_t flags,
+                                struct wbee_buffer **out);
+
+/* wbee_buffer_create with WBEE_ON_DEVICE(device) and WBEE_BUFFER_DEVICE_ONLY. */
+WBEE_API int wbee_buffer_create_device(size_t size, int device, struct wbee_buffer **out);
+
+/* Memory of any type that stays the caller's, such as a tensor's. Destroy the buffer before the
+ * memory is freed or given back to a pool. */
+WBEE_API int wbee_buffer_wrap(void *pointer, size_t size, struct wbee_buffer **out);
+
+/* The buffer's id ends at once, and its memory when no region or request uses it. Freeing,
+ * closing or unpinning memory waits for the GPU's kernels, and is not for the time of a capture. */
+WBEE_API void wbee_buffer_destroy(struct wbee_buffer *buffer);
+
+/* The same without a call of the driver, so it suits any time: wbee_trim does the rest. */
+WBEE_API void wbee_buffer_destroy_later(struct wbee_buffer *buffer);
+
+/* An address on the GPU if the type is WBEE_MEMORY_DEVICE. Given NULL, these four return NULL, 0,
+ * host and -1. */
+WBEE_API void *wbee_buffer_address(const struct wbee_buffer *buffer);
+WBEE_API size_t wbee_buffer_size(const struct wbee_buffer *buffer);
+WBEE_API enum wbee_memory_type wbee_buffer_memory_type(const struct wbee_buffer *buffer);
+WBEE_API int wbee_buffer_device(const struct wbee_buffer *buffer); /* -1 on the host */
+
+/* The NUMA node that wbee_buffer_create bound it to, or -1. */
+WBEE_API int wbee_buffer_node(const struct wbee_buffer *buffer);
+
+/* Why a buffer that was asked for on a GPU is on the host, or "". Lives as long as the buffer. */
+WBEE_API const char *wbee_buffer_fallback_reason(const struct wbee_buffer *buffer);
+
+/* 0 while the memory is what it was. -ESTALE once it was freed or its exporter destroyed the
+ * buffer, and -EOWNERDEAD once the exporter has ended. Every use makes this check. */
+WBEE_API int wbee_buffer_check(struct wbee_buffer *buffer);
+
+/* Copy from and to host memory, and return when that is done. They wait for none of the caller's
+ * streams. -ERANGE outside the buffer. */
+WBEE_API int wbee_buffer_read(struct wbee_buffer *buffer, size_t offset, void *to, size_t size);
+WBEE_API int wbee_buffer_write(struct wbee_buffer *buffer, size_t offset, const void *from,
+                               size_t size);
+
+/* Sharing, between processes of one user in one PID namespace. */
+
+/* Plain bytes, to send in any way. */
+struct wbee_buffer_id {
+    uint8_t bytes[192];
+};
+
+/* -ENOTSUP, with the cause, for memory that cannot be shared. */
+WBEE_API int wbee_buffer_get_id(struct wbee_buffer *buffer, struct wbee_buffer_id *id);
+
+/* The same memory, in any process and as often as wanted. -EBADMSG for a damaged id. */
+WBEE_API int wbee_buffer_open(const struct wbee_buffer_id *id, struct wbee_buffer **out);
+
+/* Returns a dma-buf descriptor for the pages of a device buffer, which the caller closes. The
+ * buffer begins *offset bytes into it. */
+WBEE_API int wbee_buffer_export_dmabuf(struct wbee_buffer *buffer, size_t *offset);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+warpbee_module(buffer wb_driver)
