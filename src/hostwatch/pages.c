@@ -32,9 +32,12 @@ struct page *pages_find(uint64_t number)
 
 bool pages_make(struct page_span span)
 {
-    for (uint64_t leaf = span.first / LEAF_PAGES; leaf * LEAF_PAGES < span.end; leaf++)
-        if (!leaves[leaf] && !(leaves[leaf] = system_map(LEAF_PAGES * sizeof(struct page))))
+    for (uint64_t leaf = span.first / LEAF_PAGES; leaf * LEAF_PAGES < span.end; leaf++) {
+        if (!pages_find(leaf * LEAF_PAGES))
+            leaves[leaf] = system_map(LEAF_PAGES * sizeof(struct page));
+        if (!pages_find(leaf * LEAF_PAGES))
             return false;
+    }
     return span.first < span.end;
 }
 

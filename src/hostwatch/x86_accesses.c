@@ -54,7 +54,8 @@ static bool find_selected(const struct x86_instruction *instruction, const void 
             if (!(signs[(i + 1) * instruction->element - 1] & 0x80))
                 *out &= ~(UINT64_C(1) << i);
     }
-    *out &= UINT64_MAX >> (64 - count);
+    if (count < 64)
+        *out &= (UINT64_C(1) << count) - 1;
     return true;
 }
 

@@ -34,13 +34,16 @@ static void check(const struct expected *expected, size_t count, int line)
     check((const struct expected[]){__VA_ARGS__}, \
           ARRAY_COUNT(((const struct expected[]){__VA_ARGS__})), __LINE__)
 
-/* rbx holds the memory's address. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the text is a literal. rbx holds the memory's address.
+ */
 #define RUN(text)                                                                                 \
     __asm__ volatile(text                                                                         \
                      :                                                                            \
                      : "b"(memory)                                                                \
                      : "rax", "rcx", "rdx", "rsi", "rdi", "r9", "xmm0", "xmm1", "xmm2", "memory", \
                        "cc")
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void test_general_instructions(void **state)
 {
