@@ -18,6 +18,7 @@
 #include "checker/streams.h"
 #include "checker/variables.h"
 #include "driver/clock.h"
+#include "hostwatch/hostwatch.h"
 
 /* The thread that starts needs the dynamic linker's lock, which a waiting one may hold. */
 enum { START_PATIENCE_MS = 5000 };
@@ -26,6 +27,8 @@ struct checker checker;
 _Atomic enum checker_state checker_state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The checker's records can share pages of the heap with registered memory. */
+static struct hostwatch_pass holders_pass;
 static void *driver_library;
 static _Atomic bool settled;
 
@@ -134,6 +137,7 @@ void checker_lock(void)
 {
     thread_depth_inside++;
     pthread_mutex_lock(&lock);
+    holders_pass = hostwatch_pass_anywhere();
     host_log_drain();
     thread_take_in_edges();
 }
@@ -142,6 +146,7 @@ void checker_unlock(void)
 {
     thread_give_out_edges();
     publish_findings();
+    hostwatch_pass_end(&holders_pass);
     pthread_mutex_unlock(&lock);
     thread_depth_inside--;
 }

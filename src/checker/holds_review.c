@@ -5,6 +5,7 @@
 #include "checker/holds_areas.h"
 #include "checker/holds_faults.h"
 #include "checker/publish.h"
+#include "driver/clock.h"
 
 static void count_in(struct area *area, uint64_t accesses, enum doubt doubt)
 {
@@ -108,9 +109,20 @@ void holds_review(void)
     review(true);
 }
 
+/* It has the lock, and is slow where the records lie on watched pages of the heap. */
 void holds_tend(void)
 {
+    enum { REST_FOR_EACH_WORKED = 9, LONGEST_REST_NS = 500000000 };
+    static uint64_t rests_until_ns;
+    uint64_t begun_ns = clock_now_ns();
+
+    if (begun_ns < rests_until_ns)
+        return;
     review(false);
+    uint64_t ended_ns = clock_now_ns();
+
+    rests_until_ns =
+        ended_ns + min_u64(REST_FOR_EACH_WORKED * (ended_ns - begun_ns), LONGEST_REST_NS);
 }
 
 void holds_dismiss(uint64_t start)

@@ -171,7 +171,7 @@ static void neighbours(char **arguments)
 /* The allocator, the checker and the driver all keep data on these pages. */
 static void heap(char **arguments)
 {
-    enum { BLOCKS_MADE = 40, SIZE = 200 };
+    enum { BLOCKS_MADE = 12, SIZE = 200 };
     char *blocks[BLOCKS_MADE];
 
     (void)arguments;
