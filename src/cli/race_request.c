@@ -50,7 +50,6 @@ static bool choose_second(const char *option, const char *words, bool *is_second
 
 static bool apply_checker_option(struct race_options *options, int option)
 {
-    static const enum race_watch_scope scopes[] = {WATCH_REACHABLE, WATCH_ALL, WATCH_NONE};
     long count;
     int index;
 
@@ -65,7 +64,7 @@ static bool apply_checker_option(struct race_options *options, int option)
     case WATCH:
         if (!choose("--watch", "reachable|all|none", &index))
             return false;
-        options->watch = scopes[index];
+        options->watch = index == 0 ? WATCH_REACHABLE : index == 1 ? WATCH_ALL : WATCH_NONE;
         return true;
     case HOST_ACCESSES:
         if (!parse_number(optarg, 1, INT32_MAX, &count))
