@@ -16,6 +16,8 @@ Result = subprocess.CompletedProcess[str]
 
 
 class CommandCase(unittest.TestCase):
+    program = WARPBEE
+
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -52,7 +54,7 @@ class CommandCase(unittest.TestCase):
         return result
 
     def warpbee(self, *arguments: str | Path, **options: Any) -> Result:
-        return self.call(WARPBEE, *arguments, **options)
+        return self.call(self.program, *arguments, **options)
 
     def assert_refused(self, arguments: list[str], status: int, cause: str) -> None:
         """One line that names the cause, and no other output."""

@@ -34,6 +34,17 @@ endforeach()
 set_target_properties(race_stories plugin_one plugin_two PROPERTIES COMPILE_OPTIONS -g
                       RUNTIME_OUTPUT_DIRECTORY ${here} LIBRARY_OUTPUT_DIRECTORY ${here})
 
+# A copy of warpbee that starts quickly.
+set(quick ${here}/quick)
+file(MAKE_DIRECTORY ${quick}/bin ${quick}/lib)
+warpbee_probe(${quick}/lib/warpbee/race/footprint.bpf.o idle.bpf.c idle_probe
+              ${CMAKE_SOURCE_DIR}/src/footprint/footprint.bpf.c
+              ${CMAKE_SOURCE_DIR}/src/footprint/layout.h)
+add_custom_command(OUTPUT ${quick}/bin/warpbee DEPENDS warpbee warpbee-race
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:warpbee> ${quick}/bin/warpbee
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:warpbee-race> ${quick}/lib)
+add_custom_target(race_quick ALL DEPENDS ${idle_probe} ${quick}/bin/warpbee)
+
 if(NOT RACE_TESTS_BUILD)
   return()
 endif()

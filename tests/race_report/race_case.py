@@ -19,6 +19,7 @@ def marked(mark: str, source: str = "stories.c") -> int:
 
 
 class RaceCase(CommandCase):
+    program = PROGRAMS / "quick/bin/warpbee"
     report: dict[str, Any]
     text: str
 

@@ -4,13 +4,15 @@ import shutil
 import unittest
 from typing import Any
 
-from command_case import BUILD
+from command_case import BUILD, WARPBEE
 from race_case import PROGRAMS, RaceCase, marked
 
 LAUNCHES = ("plain", "unmangled", "internal", "hidden", "generic")
 
 
 class Headlines(RaceCase):
+    program = WARPBEE
+
     def places(self, build: str) -> list[dict[str, Any]]:
         """Where each second access was enqueued. The first is always main's memset."""
         self.environment["LD_LIBRARY_PATH"] = str(BUILD / "standin")

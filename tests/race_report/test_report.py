@@ -5,6 +5,7 @@ import unittest
 from collections.abc import Iterator
 from typing import Any
 
+from command_case import WARPBEE
 from race_case import HERE, RACE, RaceCase, marked
 
 
@@ -171,7 +172,7 @@ class Verdicts(RaceCase):
     def test_damaged_records_are_survived(self) -> None:
         self.assertEqual(len(self.tell("early_read scribbled")), 1)
         self.assert_incomplete("wrote over")
-        for seed in range(5):
+        for seed in range(20):
             self.environment["SEED"] = str(seed)
             self.assertGreaterEqual(len(self.tell("early_read every_shape gaps nonsense")), 6)
 
@@ -192,6 +193,7 @@ class Options(RaceCase):
         self.assertEqual(self.check(*command, status=0), "2\n")
 
     def test_it_needs_no_compiler(self) -> None:
+        self.program = WARPBEE
         self.environment |= {"PATH": "/nowhere", "WARPBEE_CLANG": "/nowhere/clang"}
         self.tell("early_read", status=RACE)
 
