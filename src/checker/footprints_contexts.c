@@ -79,7 +79,7 @@ void footprints_load_kernels(const struct context_name *name)
 {
     const struct collection *earlier = collection_find(name->handle);
 
-    if (!checker_is_running() || (earlier && earlier->name.id == name->id))
+    if (earlier && earlier->name.id == name->id)
         return;
     footprints_forget_context(name->handle);
     struct collection *collection = calloc(1, sizeof *collection);

@@ -76,25 +76,21 @@ static const char *why_unprobed(const struct kernel_origin *origin)
                                                     : "it could not be connected to the table";
 }
 
-/* A kernel that no probe matched has nothing to probe. */
+/* The name comes last, since a long one may be cut. */
 static bool find_gap(const struct kernel_origin *origin, struct launched_kernel *kernel)
 {
     struct site_coverage coverage;
     struct arena arena = {0};
 
     if (!kernel->id)
-        return asprintf(&kernel->gap, "launches of %s, which is not probed: %s", origin->name,
-                        why_unprobed(origin)) > 0;
+        return asprintf(&kernel->gap, "launches of a kernel that is not probed, since %s: %s", why_unprobed(origin), origin->name) > 0;
     bool fits = spliced_kernel_coverage(&origin->module->image, origin->kernel,
                                         agent.trace.plan.probes, &arena, &coverage);
     const struct uncovered_sites *gap = fits ? first_gap(&coverage) : NULL;
 
-    kernel->has_sites = fits && coverage.probed;
+    kernel->has_sites = fits && (coverage.probed || origin->module->image.launches_from_device);
     if (gap)
-        fits = asprintf(&kernel->gap, "launches of %s: its %s accesses, since %s", origin->name,
-                        gap->opcode, gap->reason) > 0;
-    else if (fits && origin->module->image.launches_from_device)
-        kernel->has_sites = true;
+        fits = asprintf(&kernel->gap, "launches of a kernel whose %s accesses are not seen, since %s: %s", gap->opcode, gap->reason, origin->name) > 0;
     arena_free(&arena);
     return fits;
 }

@@ -34,32 +34,25 @@ struct access {
 
 struct search {
     __u32 low, high; /* of the key */
-    __u32 hash;
-    __u32 index; /* of the slot in hand */
+    __u32 index;     /* of the slot in hand */
     bool is_new;
 };
-
-static __always_inline struct search search_for(__u32 low, __u32 high)
-{
-    return (struct search){low, high, .hash = low * 0x9e3779b1 + high * 0x85ebca6b};
-}
 
 static __always_inline struct search search_for_chunk(const struct access *access, __u32 size_bits)
 {
     __u64 chunk = access->address >> (FOOTPRINT_CHUNK_BITS + size_bits);
 
-    return search_for(chunk, access->owner | size_bits << KEY_SIZE_SHIFT | chunk >> 32);
+    return (struct search){chunk, access->owner | size_bits << KEY_SIZE_SHIFT | chunk >> 32};
 }
 
-static __always_inline __u32 index_of(__u32 hash)
+/* At the first try, the golden ratio spreads the chunks of an array evenly. Later steps grow, since
+ * with equal ones a few keys would keep coming back to the same slots. */
+static __always_inline __u32 index_at(const struct search *search, __u32 tries)
 {
+    __u32 hash = search->low * 0x9e3779b1 + search->high * 0x85ebca6b;
+
+    hash += tries * (hash * 0x2c9277b5 + tries * 0xac564b05);
     return (__u64)hash * slot_count >> 32;
-}
-
-/* Not 0 if the key could be another launch's, or nobody would collect it. */
-static __always_inline __u32 is_unfit(const struct access *access)
-{
-    return access->address >> FOOTPRINT_ADDRESS_BITS | ((access->mark >> KEY_TAG_SHIFT) - 1) >> 31;
 }
 
 /* False if the access is lost. A cached key may be old. That is harmless: while a launch runs its
@@ -67,12 +60,15 @@ static __always_inline __u32 is_unfit(const struct access *access)
 static __always_inline bool find_slot(const struct access *access, struct search *search)
 {
     __u64 key = (__u64)search->high << 32 | search->low;
-    __u32 left = FOOTPRINT_TRIES;
+    __u32 tries = 0, tag = access->mark >> KEY_TAG_SHIFT;
+    /* Its key could be another launch's, or nobody would collect it. */
+    __u32 is_unfit = access->address >> FOOTPRINT_ADDRESS_BITS | (tag - 1) >> 31;
 
-    if (!is_unfit(access)) {
+    SETTLE(is_unfit);
+    if (!is_unfit) {
 #pragma nounroll
         do {
-            __u64 *place = ELEMENT(keys, search->index = index_of(search->hash)), found = *place;
+            __u64 *place = ELEMENT(keys, search->index = index_at(search, tries)), found = *place;
 
             if (!found) {
                 found = __sync_val_compare_and_swap(place, 0, key);
@@ -80,18 +76,16 @@ static __always_inline bool find_slot(const struct access *access, struct search
                 if (!found) {
                     *ELEMENT(examples, search->index) = access->site;
                     search->is_new = true;
-                    found = key;
+                    return true;
                 }
             }
-            SETTLE(found);
             if (found == key)
                 return true;
-            search->hash = search->hash * 0x2c9277b5 + 0xac564b05;
-            left--;
-            SETTLE(left);
-        } while (left);
+            tries++;
+            SETTLE(tries);
+        } while (tries < FOOTPRINT_TRIES);
     }
-    ELEMENT(state, 0)->lost[access->mark >> KEY_TAG_SHIFT] = 1;
+    ELEMENT(state, 0)->lost[tag] = 1;
     return false;
 }
 
@@ -157,26 +151,24 @@ static __always_inline void note_elements(const struct access *access, __u32 siz
     __u32 element = (__u32)access->address >> size_bits, word = element / 32 % FOOTPRINT_SLOT_WORDS;
     __u32 bits = merge_lanes(access->address, size, element);
     struct search search = search_for_chunk(access, size_bits);
-    __u64 first = *ELEMENT(keys, search.index = index_of(search.hash));
-    struct footprint_slot *slot = ELEMENT(slots, search.index);
+    __u64 first = *ELEMENT(keys, search.index = index_at(&search, 0));
     __u32 misses = ((__u32)first ^ search.low) | (first >> 32 ^ search.high) |
                    access->address >> FOOTPRINT_ADDRESS_BITS | (access->mark & MARK_PAGE_MASK);
 
     if (!is_whole)
         bits = ((1u << size % 16) - 1) << element % 32;
+    __u32 ready = bits & ~any_bit(misses);
+
+    if (ready)
+        __sync_fetch_and_or(&ELEMENT(slots, search.index)->words[word], ready);
     SETTLE(misses);
-    if (misses) {
-        wbee_rarely();
-        if (access->mark & MARK_PAGE_MASK)
-            note_witness(access, element, search.high);
-        if (bits && find_slot(access, &search))
-            slot = ELEMENT(slots, search.index);
-        else
-            bits = 0;
-    }
-    SETTLE(bits);
-    if (bits)
-        __sync_fetch_and_or(&slot->words[word], bits);
+    if (!misses)
+        return;
+    wbee_rarely();
+    if (access->mark & MARK_PAGE_MASK)
+        note_witness(access, element, search.high);
+    if (bits && find_slot(access, &search))
+        __sync_fetch_and_or(&ELEMENT(slots, search.index)->words[word], bits);
 }
 
 /* A bulk copy's address and size are multiples of 16. */
@@ -212,8 +204,8 @@ static __always_inline void note_tile(const struct access *access,
     const __u32 from_digest = (KEY_LINES - 1) << KEY_LINE_SHIFT | ((1 << KEY_SIZE_SHIFT) - 1);
     __u64 digest = tile_mix(tile_group_key(site), access->site);
     __u32 high = digest >> 32;
-    struct search search = search_for(digest, (access->owner & ~from_digest) | (high & from_digest) |
-                                                  KEY_TILES << KEY_SIZE_SHIFT);
+    struct search search = {digest, (access->owner & ~from_digest) | (high & from_digest) |
+                                        KEY_TILES << KEY_SIZE_SHIFT};
 
     if (!find_slot(access, &search))
         return;

@@ -154,6 +154,7 @@ struct ir_program {
     uint32_t local_bytes;
     uint32_t host_base_at; /* the offset in IR_MAPS of the address that IR_HOST starts at */
     uint32_t rings_at;     /* the offset in IR_MAPS that IR_RINGS starts at */
+    bool has_rare_branch;  /* so most of it seldom runs */
 };
 
 static inline bool ir_op_is_pure(enum ir_op op)

@@ -207,6 +207,7 @@ bool blocks_linearise(const block_list *blocks, struct lowering *lowering, struc
         .local_bytes = lowering->local_end - lowering->local_start,
         .host_base_at = lowering->maps->header_offset + offsetof(struct map_header, host_base),
         .rings_at = lowering->maps->total_bytes,
+        .has_rare_branch = state.stretches.items,
     };
     free(state.entrances);
     vec_free(&state.loops);

@@ -12,9 +12,13 @@ enum {
     LARGEST_COPIED_PROGRAM = 80,
 };
 
+/* A body saves every register that it uses, also those of a branch that seldom runs. */
 static bool is_called(const struct site_stubs *stubs, const struct site_run *run)
 {
-    return run->templates->program->insn_count > LARGEST_COPIED_PROGRAM && !stubs->no_stack;
+    const struct ir_program *program = run->templates->program;
+
+    return program->insn_count > LARGEST_COPIED_PROGRAM && !stubs->no_stack &&
+           !(program->has_rare_branch && stubs->has_room_for_copies);
 }
 
 static bool overlap(const struct sass_set *a, const struct sass_set *b)

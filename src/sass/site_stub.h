@@ -31,6 +31,7 @@ struct site_stubs {
     unsigned register_budget; /* as a cubin counts */
     unsigned own_registers;   /* none from here on is named by any code that the thread runs */
     const char *no_stack;     /* why nothing may be put below the stack pointer, or NULL */
+    bool has_room_for_copies; /* of large probes that have a rare branch */
 
     unsigned registers;   /* that the stubs use, as a cubin counts */
     uint32_t stack_bytes; /* that they use below the stack pointer */

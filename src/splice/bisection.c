@@ -39,9 +39,11 @@ int bisection_read(struct bisection *out, struct error *error)
             out->saves = true;
         else if (is_word(text, length, "drain"))
             out->drains = true;
+        else if (is_word(text, length, "call"))
+            out->calls = true;
         else if (!read_range(text, length, out))
             return error_set(error, EINVAL,
-                             "WARPBEE_SITES takes save, drain and a range such as 100-2f0");
+                             "WARPBEE_SITES takes save, drain, call and a range such as 100-2f0");
         text += length + (text[length] == ',');
     }
     return 0;

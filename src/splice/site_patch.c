@@ -6,6 +6,9 @@
 
 enum { MAX_SITES_AT_ONE_INSTRUCTION = 2, WORD_BYTES = sizeof(struct sass_word) };
 
+/* Of what a cubin may gain. Copies of a large probe would leave its last sites uncovered. */
+enum { WORDS_KEPT_FOR_CALLS = SPLICE_MAX_ADDED_BYTES / 2 / WORD_BYTES };
+
 static bool count_uncovered(struct site_patcher *patcher, const char *opcode, const char *reason)
 {
     vec_for_each (known, &patcher->uncovered) {
@@ -190,6 +193,8 @@ int site_patcher_patch(struct site_patcher *patcher, struct site_request *reques
         struct sass_found_site *site = &analysis->sites.items[i];
 
         count = 1 + (i + 1 < analysis->sites.count && site[1].at == site->at);
+        stubs->has_room_for_copies = !splicer_bisection(patcher->splicer)->calls &&
+                                     stubs->text->count + WORDS_KEPT_FOR_CALLS < request->most_words;
         fits = patch_instruction(patcher, request, site, count, patch, out);
     }
     site_stubs_free(stubs);

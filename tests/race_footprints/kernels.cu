@@ -11,9 +11,9 @@ extern "C" __global__ void fill(unsigned stride, unsigned char *bytes)
 }
 
 /* Two lines, whose words alternate. */
-extern "C" __global__ void fill_pairs(unsigned stride, volatile unsigned *words)
+extern "C" __global__ void fill_pairs(unsigned stride, unsigned *words)
 {
-    unsigned *own = (unsigned *)words + thread_number() * stride;
+    unsigned *own = words + thread_number() * stride;
 
     asm volatile("st.global.u32 [%0], 1;" : : "l"(own));     // EVEN
     asm volatile("st.global.u32 [%0], 2;" : : "l"(own + 1)); // ODD
@@ -31,6 +31,12 @@ extern "C" __global__ void count_in_block(unsigned stride, unsigned *words)
 
 extern "C" __global__ void idle(unsigned stride, unsigned *words)
 {
+}
+
+extern "C" __global__ void fetch(unsigned wanted, unsigned *words)
+{
+    if (wanted)
+        words[0] = tex1Dfetch<unsigned>(words[1], threadIdx.x);
 }
 
 /* For the oldest launch calls, whose parameters the stand-in limits to one pointer. */

@@ -194,6 +194,12 @@ static void launch_unseen(char **arguments)
     free(image);
 }
 
+static void read_texture(char **arguments)
+{
+    open_gpu(arguments);
+    run("fetch", 0, 0, memory);
+}
+
 static void reset_twice(char **arguments)
 {
     for (unsigned i = 0; i < 2; i++) {
@@ -237,6 +243,7 @@ int main(int argc, char **argv)
         {"fail_and_go_on", fail_and_go_on},
         {"launch_many", launch_many},
         {"launch_unseen", launch_unseen},
+        {"read_texture", read_texture},
         {"reset_twice", reset_twice},
         {"fault", fault},
         {"meet", meet},

@@ -77,12 +77,11 @@ static void assert_exact(struct rig *rig, struct touching *touching)
     vec_free(&touching->addresses);
 }
 
-static void seeded_patterns_are_exact(void **state)
+static void try_patterns(struct rig *rig, unsigned rounds)
 {
-    struct rig *rig = *state;
     uint64_t seed = 1;
 
-    for (unsigned round = 0; round < 150; round++) {
+    for (unsigned round = 0; round < rounds; round++) {
         struct touching touching = make_touching(1 + random_below(&seed, FOOTPRINT_TAGS - 1), &seed);
 
         rig_touch(rig, &touching);
@@ -90,6 +89,25 @@ static void seeded_patterns_are_exact(void **state)
         assert_exact(rig, &touching);
     }
     assert_table_is_empty(rig);
+}
+
+static void seeded_patterns_are_exact(void **state)
+{
+    try_patterns(*state, 150);
+}
+
+/* As the last sites of a very large cubin have it. */
+static void a_called_probe_is_as_exact(void **state)
+{
+    const struct rig *copied = *state;
+
+    setenv("WARPBEE_SITES", "call", 1);
+    struct rig *rig = rig_new(1 << 20);
+
+    unsetenv("WARPBEE_SITES");
+    assert_true(rig->image.cubin.size < copied->image.cubin.size);
+    try_patterns(rig, 30);
+    rig_free(rig);
 }
 
 static struct touching make_range(uint32_t tag, unsigned size, uint64_t count, uint64_t stride)
@@ -340,6 +358,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seeded_patterns_are_exact),
+        cmocka_unit_test(a_called_probe_is_as_exact),
         cmocka_unit_test(a_full_chunk_costs_three_words_and_a_warp_one_atomic),
         cmocka_unit_test(launches_in_flight_together_stay_apart),
         cmocka_unit_test(kernels_collectors_and_the_host_run_at_once),

@@ -140,9 +140,10 @@ static void what_is_not_seen_is_said(void **state)
     (void)state;
     assert_unchecked(outcome, "did not fit in the GPU's table");
     assert_races_with_memset(outcome, "// FILL");
-    assert_unchecked(run("", "launch_unseen"), "launches of fill, which is not probed");
+    assert_unchecked(run("", "launch_unseen"), "did not see its module load: fill");
+    assert_unchecked(run("", "read_texture"), "a texture or surface has no address: fetch");
     assert_unchecked(run("STANDIN_FAULT=no-register", "interleave"), "cannot pin the memory");
-    assert_unchecked(run("STANDIN_FAULT=refuse", "interleave"), "which is not probed");
+    assert_unchecked(run("STANDIN_FAULT=refuse", "interleave"), "a kernel that is not probed");
     assert_unchecked(run("", "fault"), "launches whose context faulted");
 }
 
