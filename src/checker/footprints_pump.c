@@ -26,21 +26,32 @@ static void take_record(void *context, uint32_t tag, const uint64_t *record, siz
         flight->lacks_memory = true;
 }
 
-/* Both addresses of host memory have the same offset in their pages, so runs move whole. */
+/* In blocks. Both addresses of host memory have the same offset in their pages. Needs the lock. */
+static uint64_t distance_to_host(uint64_t block, uint64_t mask)
+{
+    return allocations_canonical(block * RACE_BLOCK_BYTES + __builtin_ctzll(mask)) /
+               RACE_BLOCK_BYTES -
+           block;
+}
+
 static void use_host_addresses(struct race_bytes *bytes)
 {
-    bool moved = false;
+    bool moved = false, torn = false;
 
     checker_lock();
     vec_for_each (run, &bytes->runs) {
-        uint64_t first =
-            allocations_canonical(run->first * RACE_BLOCK_BYTES + __builtin_ctzll(run->mask)) /
-            RACE_BLOCK_BYTES;
+        uint64_t distance = distance_to_host(run->first, run->mask);
 
-        moved |= first != run->first;
-        *run = (struct race_run){first, first + (run->end - run->first), run->mask};
+        if (distance != distance_to_host(run->end - 1, run->mask)) {
+            run->end = run->first + 1;
+            torn = true;
+        }
+        *run = (struct race_run){run->first + distance, run->end + distance, run->mask};
+        moved |= distance != 0;
     }
     checker_unlock();
+    if (torn)
+        publish_unchecked(1, "footprints across allocations that are neighbours only on the GPU");
     if (moved && race_bytes_from_runs(bytes, bytes->runs.items, bytes->runs.count, NULL)) {
         race_bytes_free(bytes);
         publish_unchecked(1, "footprints for which the host's memory ran out");
