@@ -195,9 +195,9 @@ struct turn markers_before_launch(struct markers *markers, cu_stream stream, uns
     turn = turn_take(markers);
     /* Where this fails, so does the launch. */
     if (turn.markers)
-        marker_name_next(&markers->kernels,
-                         (struct mark){turn.alone ? markers_launch_id(stream) : 0, (uintptr_t)stream},
-                         stream);
+        marker_name_next(
+            &markers->kernels,
+            (struct mark){turn.alone ? markers_launch_id(stream) : 0, (uintptr_t)stream}, stream);
     markers_leave_stream(pushed);
     errno = saved_errno;
     return turn;

@@ -83,14 +83,17 @@ static bool find_gap(const struct kernel_origin *origin, struct launched_kernel 
     struct arena arena = {0};
 
     if (!kernel->id)
-        return asprintf(&kernel->gap, "launches of a kernel that is not probed, since %s: %s", why_unprobed(origin), origin->name) > 0;
+        return asprintf(&kernel->gap, "launches of a kernel that is not probed, since %s: %s",
+                        why_unprobed(origin), origin->name) > 0;
     bool fits = spliced_kernel_coverage(&origin->module->image, origin->kernel,
                                         agent.trace.plan.probes, &arena, &coverage);
     const struct uncovered_sites *gap = fits ? first_gap(&coverage) : NULL;
 
     kernel->has_sites = fits && (coverage.probed || origin->module->image.launches_from_device);
     if (gap)
-        fits = asprintf(&kernel->gap, "launches of a kernel whose %s accesses are not seen, since %s: %s", gap->opcode, gap->reason, origin->name) > 0;
+        fits = asprintf(&kernel->gap,
+                        "launches of a kernel whose %s accesses are not seen, since %s: %s",
+                        gap->opcode, gap->reason, origin->name) > 0;
     arena_free(&arena);
     return fits;
 }

@@ -90,14 +90,14 @@ static __always_inline bool find_slot(const struct access *access, struct search
 }
 
 /* number * size + index along one axis. One at a time, these take few registers. */
-#define NEST(number, get_size, get_index, axis)   \
-    ({                                            \
-        __u64 size[3], index[3];                  \
-                                                  \
-        get_size(&size[0], &size[1], &size[2]);   \
-        get_index(&index[0], &index[1], &index[2]); \
+#define NEST(number, get_size, get_index, axis)       \
+    ({                                                \
+        __u64 size[3], index[3];                      \
+                                                      \
+        get_size(&size[0], &size[1], &size[2]);       \
+        get_index(&index[0], &index[1], &index[2]);   \
         (number) = (number)*size[axis] + index[axis]; \
-        SETTLE(number);                           \
+        SETTLE(number);                               \
     })
 
 static __always_inline void note_witness(const struct access *access, __u32 element, __u32 key_high)

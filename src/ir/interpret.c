@@ -72,8 +72,10 @@ static bool locate(const struct ir_machine *machine, const struct ir_insn *insn,
         return false;
     switch (insn->space) {
     case IR_MAPS:
-        return address >= maps->host_bytes && 
-               range_fits(address, insn->size, map_set_of_type(maps, MAP_SCRATCH) ? map_set_image_bytes(maps) : maps->total_bytes);
+        return address >= maps->host_bytes &&
+               range_fits(address, insn->size,
+                          map_set_of_type(maps, MAP_SCRATCH) ? map_set_image_bytes(maps)
+                                                             : maps->total_bytes);
     case IR_HOST:
         return range_fits(address, insn->size, maps->host_bytes);
     case IR_RINGS:

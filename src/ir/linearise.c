@@ -146,8 +146,9 @@ static void close_stretches(struct linearising *state, uint32_t index)
 {
     while (state->stretches.count &&
            state->stretches.items[state->stretches.count - 1].last == index)
-        emit(state, (struct ir_insn){
-                        IR_LABEL, .offset = state->stretches.items[--state->stretches.count].label});
+        emit(state,
+             (struct ir_insn){IR_LABEL,
+                              .offset = state->stretches.items[--state->stretches.count].label});
 }
 
 static void emit_block(struct linearising *state, uint32_t index)

@@ -28,7 +28,7 @@ struct lowering {
     uint32_t local_start, local_end; /* the stack offsets in local memory; multiples of 8 */
     /* For each map, the ir_variable with the offset of the pin that a lane holds, or 0. */
     uint32_t hash_pins[MAX_MAPS];
-    bool is_rare; /* the block in hand calls wbee_rarely */
+    bool is_rare;            /* the block in hand calls wbee_rarely */
     uint64_t changed_hashes; /* the pinned maps that the probe updates or deletes from */
 };
 

@@ -193,8 +193,9 @@ int site_patcher_patch(struct site_patcher *patcher, struct site_request *reques
         struct sass_found_site *site = &analysis->sites.items[i];
 
         count = 1 + (i + 1 < analysis->sites.count && site[1].at == site->at);
-        stubs->has_room_for_copies = !splicer_bisection(patcher->splicer)->calls &&
-                                     stubs->text->count + WORDS_KEPT_FOR_CALLS < request->most_words;
+        stubs->has_room_for_copies =
+            !splicer_bisection(patcher->splicer)->calls &&
+            stubs->text->count + WORDS_KEPT_FOR_CALLS < request->most_words;
         fits = patch_instruction(patcher, request, site, count, patch, out);
     }
     site_stubs_free(stubs);

@@ -1,6 +1,6 @@
 include(../races/Programs.cmake)
-set(tests test_footprint_bytes test_footprint_copies test_footprint_cublas test_launch_api
-          test_race_launches)
+set(tests test_footprint_bytes test_footprint_copies test_footprint_cublas test_footprint_limits
+          test_launch_api test_race_launches)
 if(NOT RACE_TESTS_BUILD)
   race_tests_skip(${tests})
   return()
@@ -14,13 +14,14 @@ warpbee_gpu_file(${here}/kernels.ptx INPUTS kernels.cu FLAGS -ptx -arch=sm_75 -l
 add_custom_target(footprint_images
                   DEPENDS ${here}/touch.cubin ${here}/kernels.cubin ${here}/bare.cubin ${here}/kernels.ptx)
 
-add_library(footprint_rig STATIC rig.c)
+add_library(footprint_rig STATIC rig.c patterns.c)
 target_link_libraries(footprint_rig PUBLIC wb_footprint_setup wb_attach wb_splice wb_machine)
 target_compile_definitions(footprint_rig PRIVATE BUILD_DIR="${CMAKE_BINARY_DIR}" IMAGE_DIR="${here}"
                            PTXAS="${STANDIN_TOOLS}/ptxas")
 add_dependencies(footprint_rig footprint_images)
 
 warpbee_test(test_footprint_bytes footprint_rig pthread)
+warpbee_test(test_footprint_limits footprint_rig)
 warpbee_test(test_footprint_copies footprint_rig)
 warpbee_test(test_footprint_cublas footprint_rig splice_fixtures)
 

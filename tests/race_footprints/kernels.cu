@@ -49,5 +49,6 @@ extern "C" __global__ void fill_one(unsigned char *bytes)
 extern "C" __global__ void meet(unsigned own, volatile unsigned *flags)
 {
     flags[own] = 1;
-    while (!flags[!own]) {}
+    while (!flags[!own]) {
+    }
 }

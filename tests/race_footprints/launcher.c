@@ -63,6 +63,7 @@ static void confuse_threads(char **arguments)
 static void tell_lines(char **arguments)
 {
     open_gpu(arguments);
+    EXPECT(*arguments);
     run("fill_pairs", 0, 2, memory);
     write_byte(memory + strtoul(*arguments, NULL, 10));
 }
@@ -83,6 +84,7 @@ static CUresult launch_by(const char *call, CUfunction fill, CUstream stream)
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
                      &(size_t){sizeof buffer}, CU_LAUNCH_PARAM_END};
 
+    EXPECT(call);
     if (!strcmp(call, "extra"))
         return cuLaunchKernel(fill, 1, 1, 1, THREADS, 1, 1, 0, stream, NULL, extra);
     if (!strcmp(call, "library"))

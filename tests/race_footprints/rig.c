@@ -91,6 +91,18 @@ void rig_free(struct rig *rig)
     free(rig);
 }
 
+int rig_set_up(void **state)
+{
+    *state = rig_new(2 << 20);
+    return 0;
+}
+
+int rig_tear_down(void **state)
+{
+    rig_free(*state);
+    return 0;
+}
+
 static uint32_t kernel_record(const struct cubin *cubin, uint32_t symbol, uint8_t attribute)
 {
     Elf64_Shdr info = cubin_section(cubin, cubin_find_section(cubin, ".nv.info"));
@@ -134,7 +146,8 @@ static void *find_zeroes(void *context, uint64_t address, size_t size)
 void rig_name_launch(struct rig *rig, uint64_t grid_id, uint32_t mark)
 {
     const struct map_set *maps = &rig->set.maps;
-    struct identity_table *table = (void *)(rig->memory + maps->total_bytes + maps->identity_offset);
+    struct identity_table *table =
+        (void *)(rig->memory + maps->total_bytes + maps->identity_offset);
 
     table->slots[grid_id].launched.launch = (struct identity_word){mark, IDENTITY_FIRST_RANK};
 }

@@ -26,7 +26,12 @@ struct rig {
 struct rig *rig_new(uint64_t table_bytes);
 void rig_free(struct rig *rig);
 
-/* A launch of touch.cu. It reads its list at RIG_LIST_ADDRESS, and all other memory holds zeroes. */
+/* For a group of tests, whose state is then a rig with 2 MiB. */
+int rig_set_up(void **state);
+int rig_tear_down(void **state);
+
+/* A launch of touch.cu. It reads its list at RIG_LIST_ADDRESS, and all other memory holds zeroes.
+ */
 struct touching {
     uint32_t mark;
     unsigned size;

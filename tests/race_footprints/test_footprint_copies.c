@@ -34,7 +34,8 @@ static void assert_collected(struct rig *rig, unsigned kind, model_runs *model)
 
 static void a_copy_that_fills_with_zeroes_reads_only_its_bytes(void **state)
 {
-    struct site_visit visit = {1, .shape = {SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = SITE_SIZE_VARIES}};
+    struct site_visit visit = {
+        1, .shape = {SITE_MEMORY, SITE_GLOBAL, SITE_READ, .size = SITE_SIZE_VARIES}};
     uint64_t seed = 1;
 
     for (unsigned round = 0; round < 200; round++) {
@@ -59,7 +60,8 @@ static void a_copy_that_fills_with_zeroes_reads_only_its_bytes(void **state)
 static void bulk_copies_are_exact_across_words_and_chunks(void **state)
 {
     static const uint32_t largest[] = {64, 2048, 1 << 18, 1 << 20};
-    struct site_visit visit = {1, .shape = {SITE_BULK, SITE_GLOBAL, SITE_WRITE, .size = SITE_SIZE_VARIES}};
+    struct site_visit visit = {
+        1, .shape = {SITE_BULK, SITE_GLOBAL, SITE_WRITE, .size = SITE_SIZE_VARIES}};
     uint64_t seed = 2;
 
     for (unsigned round = 0; round < 60; round++) {
@@ -153,18 +155,6 @@ static void two_groups_in_one_slot_are_left_out(void **state)
     seen_free(&seen);
 }
 
-static int set_up(void **state)
-{
-    *state = rig_new(1 << 18);
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    rig_free(*state);
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,5 +165,5 @@ int main(void)
         cmocka_unit_test(two_groups_in_one_slot_are_left_out),
     };
 
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return cmocka_run_group_tests(tests, rig_set_up, rig_tear_down);
 }

@@ -31,7 +31,8 @@ static void assert_races_with_memset(const struct outcome *outcome, const char *
 
 static void two_launches_of_one_kernel_are_told_apart_by_the_byte(void **state)
 {
-    static const char *const settings[] = {"", "STANDIN_EAGER=1", "STANDIN_GPUS=80 IMAGE=kernels.ptx"};
+    static const char *const settings[] = {"", "STANDIN_EAGER=1",
+                                           "STANDIN_GPUS=80 IMAGE=kernels.ptx"};
 
     (void)state;
     for (size_t i = 0; i < ARRAY_COUNT(settings); i++) {
@@ -119,7 +120,8 @@ static void parameters_lead_to_the_hosts_memory(void **state)
 
     (void)state;
     for (size_t i = 0; i < ARRAY_COUNT(ways); i++) {
-        const struct outcome *outcome = check_races("", "", LAUNCHER " launch_and_read %s", ways[i]);
+        const struct outcome *outcome =
+            check_races("", "", LAUNCHER " launch_and_read %s", ways[i]);
 
         assert_finding_counts(outcome, 1, 0);
         assert_line(outcome, 1, PROGRAM, "// READ");

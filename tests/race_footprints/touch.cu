@@ -45,19 +45,19 @@ template <typename T> __device__ unsigned touch_one(T *generic, int how)
 }
 
 /* An address of 0 leaves the lane out. All memory holds zeroes, so the last store never runs. */
-#define TOUCH_KERNEL(size, type)                                                       \
-    extern "C" __global__ void touch_##size(type **list, unsigned count, int how)      \
-    {                                                                                  \
-        unsigned seen = 0;                                                             \
-                                                                                       \
-        _Pragma("unroll 2") for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x;   \
-                                 i < count; i += gridDim.x * blockDim.x)               \
-        {                                                                              \
-            if (list[i])                                                               \
-                seen |= touch_one(list[i], how);                                       \
-        }                                                                              \
-        if (seen)                                                                      \
-            list[0] = nullptr;                                                         \
+#define TOUCH_KERNEL(size, type)                                                                \
+    extern "C" __global__ void touch_##size(type **list, unsigned count, int how)               \
+    {                                                                                           \
+        unsigned seen = 0;                                                                      \
+                                                                                                \
+        _Pragma("unroll 2") for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; \
+                                 i += gridDim.x * blockDim.x)                                   \
+        {                                                                                       \
+            if (list[i])                                                                        \
+                seen |= touch_one(list[i], how);                                                \
+        }                                                                                       \
+        if (seen)                                                                               \
+            list[0] = nullptr;                                                                  \
     }
 
 TOUCH_KERNEL(1, unsigned char)
