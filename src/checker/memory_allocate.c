@@ -73,13 +73,13 @@ cu_result memory_register(struct checked_call *call)
     struct hostwatch_pass pass = hostwatch_pass_begin(call->args[0], call->args[1]);
     cu_result result = call_proceed(call);
     unsigned flags = call_u32(call, 2);
-    bool is_plain = !(flags & (CUDA_REGISTER_IO | CUDA_REGISTER_READ_ONLY));
+    bool is_plain = !(flags & CUDA_REGISTER_IO);
 
     hostwatch_pass_end(&pass);
     if (result)
         return result;
     if (!is_plain)
-        memory_report_unwatched("ranges registered as read-only or as I/O memory");
+        memory_report_unwatched("ranges registered as I/O memory");
     memory_record(
         call, (struct allocation){.region = {call->args[0], call->args[1], .kind = RACE_REGISTERED},
                                   .is_watched = is_plain,

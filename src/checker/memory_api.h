@@ -16,7 +16,6 @@
     X(CUDA_PINNED_MAPPED, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                  \
     X(CUDA_REGISTER_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                            \
     X(CUDA_REGISTER_IO, CU_MEMHOSTREGISTER_IOMEMORY, 4)                                  \
-    X(CUDA_REGISTER_READ_ONLY, CU_MEMHOSTREGISTER_READ_ONLY, 8)                          \
     X(CUDA_ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)                                       \
     X(CUDA_ATTACH_HOST, CU_MEM_ATTACH_HOST, 2)                                           \
     X(CUDA_ATTACH_SINGLE, CU_MEM_ATTACH_SINGLE, 4)                                       \

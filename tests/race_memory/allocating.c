@@ -98,9 +98,18 @@ SCENARIO(free_early)
     CUdeviceptr start = allocate(arguments);
 
     FILL(start, 8, left);
-    if (is_given(arguments + 1, "fixed"))
-        CHECK(cuStreamSynchronize(left));
     release(arguments, start);
+}
+
+SCENARIO(free_in_time)
+{
+    for (char **kind = arguments; *kind; kind++) {
+        CUdeviceptr start = allocate(kind);
+
+        FILL(start, 8, left);
+        CHECK(cuStreamSynchronize(left));
+        release(kind, start);
+    }
 }
 
 SCENARIO(free_as_barrier)
@@ -119,9 +128,9 @@ SCENARIO(register_neighbour)
 
     CHECK(cuMemHostRegister_v2(pages, 64, 0));
     FILL(pages, 8, left);
-    CHECK(cuMemHostRegister_v2(pages + 64, 64, 0));
+    CHECK(cuMemHostRegister_v2(pages + 64, 64, CU_MEMHOSTREGISTER_READ_ONLY));
     pages[64] = 1;
-    FILL(pages + 64, 8, right); /* neighbour */
+    CHECK(cuMemcpyHtoDAsync_v2(device_new(), pages + 64, 8, right)); /* neighbour */
     CHECK(cuStreamSynchronize(left));
     CHECK(cuMemHostUnregister(pages));
     pages[0] = 2;
@@ -286,13 +295,10 @@ SCENARIO(churn)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        LISTED(clash),           LISTED(free_early),
-        LISTED(free_as_barrier), LISTED(free_fails),
-        LISTED(segments),        LISTED(alias),
-        LISTED(import_twice),    LISTED(ordered),
-        LISTED(unseen),          LISTED(unseen_changes),
-        LISTED(reuse_pageable),  LISTED(much_pageable),
-        LISTED(churn),           LISTED(register_neighbour),
+        LISTED(clash),    LISTED(free_early),     LISTED(free_as_barrier),    LISTED(free_fails),
+        LISTED(segments), LISTED(alias),          LISTED(import_twice),       LISTED(ordered),
+        LISTED(unseen),   LISTED(unseen_changes), LISTED(reuse_pageable),     LISTED(much_pageable),
+        LISTED(churn),    LISTED(free_in_time),   LISTED(register_neighbour),
     };
 
     gpu_open(0);

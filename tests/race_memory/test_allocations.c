@@ -53,11 +53,8 @@ TEST(a_plain_free_may_wait_unless_the_memory_is_a_pools)
 
         assert_finding_counts(outcome, is_pools, !is_pools);
         assert_report_value(outcome, "findings.0.accesses.1.action", "free");
-        outcome = check("free_early %s fixed", kind->name);
-        assert_finding_counts(outcome, 0, 0);
-        if (strcmp(kind->name, "ipc") != 0)
-            assert_clean(outcome);
     }
+    assert_clean(check("free_in_time device rows host flagged registered mapped pool"));
 }
 
 TEST(a_free_orders_other_work_without_a_guarantee)
