@@ -31,8 +31,6 @@ typedef struct CUgraphNode_st *cu_node;
     X(NODE_DEVICE_UPDATABLE, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, 13)      \
     X(NODE_CARVEOUT, CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14)          \
     X(NODE_NVLINK_SCHEDULING, CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING, 16)   \
-    X(NODE_EXTRA_BUFFER, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1)                      \
-    X(NODE_EXTRA_BYTES, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, 2)                          \
     X(NODE_SHARED_LIMIT, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)            \
     X(GRAPH_NODE_PRIORITIES, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY, 8)          \
     X(GRAPH_CAPTURE_ACTIVE, CU_STREAM_CAPTURE_STATUS_ACTIVE, 1)
@@ -45,6 +43,7 @@ struct node_edge {
     uint8_t from_port, to_port, type, reserved[5];
 };
 
+/* A struct cu_launch_attribute, with the values that nodes have. */
 struct node_attribute {
     unsigned id, padding;
     union {
@@ -56,12 +55,6 @@ struct node_attribute {
             size_t size;
         } window;
     } value;
-};
-
-struct node_launch {
-    struct cu_launch_config shape;
-    struct node_attribute *attributes;
-    unsigned attribute_count;
 };
 
 struct node_memset {

@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "base/util.h"
 #include "checker/footprints.h"
+#include "checker/launch_api.h"
 
 enum { MAX_PARAMETER_BYTES = 1 << 16, MAX_CARVEOUT = 100 };
 
@@ -54,9 +55,9 @@ static bool take_buffer(struct node_kernel *kernel, void *const *extra)
     const void *buffer = NULL;
 
     for (; *extra; extra += 2) {
-        if ((uintptr_t)extra[0] == NODE_EXTRA_BUFFER)
+        if ((uintptr_t)extra[0] == CUDA_EXTRA_BUFFER)
             buffer = extra[1];
-        else if ((uintptr_t)extra[0] == NODE_EXTRA_BYTES)
+        else if ((uintptr_t)extra[0] == CUDA_EXTRA_BYTES)
             size = extra[1];
         else
             return false;
@@ -150,9 +151,10 @@ cu_result node_kernel_launch(const struct node_kernel *kernel,
                              const struct destination *destination, struct race_step *step)
 {
     struct checked_call call = call_named("cuLaunchKernelEx");
-    struct node_launch launch = {kernel->shape, kernel->attributes.items, kernel->attributes.count};
+    struct cu_whole_launch_config launch = {kernel->shape, (const void *)kernel->attributes.items,
+                                            kernel->attributes.count};
     size_t size = kernel->parameters.count;
-    uintptr_t extra[] = {NODE_EXTRA_BUFFER, (uintptr_t)kernel->parameters.items, NODE_EXTRA_BYTES,
+    uintptr_t extra[] = {CUDA_EXTRA_BUFFER, (uintptr_t)kernel->parameters.items, CUDA_EXTRA_BYTES,
                          (uintptr_t)&size, 0};
 
     launch.shape.stream = destination->stream;

@@ -35,9 +35,6 @@ static void structures_have_the_same_layout(void **state)
                       value.accessPolicyWindow.num_bytes);
     assert_same_place(node_attribute, value.bytes[1], CUlaunchAttribute,
                       value.memSyncDomainMap.remote);
-    assert_same_size(node_launch, CUlaunchConfig);
-    assert_same_place(node_launch, attributes, CUlaunchConfig, attrs);
-    assert_same_place(node_launch, attribute_count, CUlaunchConfig, numAttrs);
     assert_same_size(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS_v2);
     assert_int_equal(offsetof(struct cu_kernel_node, kernel), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
     assert_same_size(cu_layers, CUDA_MEMCPY3D);
