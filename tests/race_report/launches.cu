@@ -83,7 +83,7 @@ int main()
     int *words;
 
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-    cudaMalloc(&words, 64); /* mark: made */
+    cudaMalloc(&words, 64);        /* mark: made */
     cudaMemsetAsync(words, 0, 64); /* mark: memset */
     plain_launcher(words);
     unmangled_launcher(words + 1);
