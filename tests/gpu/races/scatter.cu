@@ -1,9 +1,9 @@
-// Two streams run one kernel at once over 64 MiB, with a byte every 128, and the second's last byte
+// Two streams run one kernel at once over 16 MiB, with a byte every KiB, and the second's last byte
 // is the first's. A small table cannot hold that.
 // Fix: keep the second launch one byte further on to the end.
 #include "case.h"
 
-constexpr size_t BLOCKS = 2048, THREADS = 256, STRIDE = 128, N = BLOCKS * THREADS;
+constexpr size_t BLOCKS = 64, THREADS = 256, STRIDE = 1024, N = BLOCKS * THREADS;
 
 __global__ void scatter(char *out, size_t shifted)
 {
