@@ -138,7 +138,7 @@ static void drain_thread(struct host_thread *thread)
     uint64_t at = log->read, end = log->written;
     size_t count = 0;
 
-    thread_keep_timeline(thread);
+    thread_show_to_leak_checker(thread);
     while (at < end) {
         uint64_t head = take_word(log, &at);
 

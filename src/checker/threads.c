@@ -143,6 +143,7 @@ struct host_thread *thread_prepare(uint64_t creator, void *(*run)(void *), void 
 
     if (!thread)
         return NULL;
+    thread_show_to_leak_checker(thread);
     thread->run = run;
     thread->argument = argument;
     if (parent && thread->is_applications)
@@ -169,11 +170,10 @@ void thread_follow_trusted(struct host_thread *thread)
 }
 
 /* A program's leak checker does not scan our mappings unless it is told of them. */
-void thread_keep_timeline(struct host_thread *thread)
+void thread_show_to_leak_checker(struct host_thread *thread)
 {
-    if (!thread->timeline_is_kept && __lsan_register_root_region)
-        __lsan_register_root_region(&thread->timeline, sizeof thread->timeline);
-    thread->timeline_is_kept = true;
+    if (__lsan_register_root_region && !atomic_exchange(&thread->is_shown, true))
+        __lsan_register_root_region(thread, sizeof *thread);
 }
 
 void thread_take_in_edges(void)
@@ -184,7 +184,7 @@ void thread_take_in_edges(void)
     if (!thread)
         return;
     thread->is_known_to_checker = true;
-    thread_keep_timeline(thread);
+    thread_show_to_leak_checker(thread);
     if (!thread->is_applications)
         return;
     thread_follow_trusted(thread);

@@ -13,14 +13,13 @@ struct host_log;
 struct host_thread {
     struct host_thread *next;
     _Atomic pid_t id; /* 0 if the record is free */
-    _Atomic bool has_ended;
+    _Atomic bool has_ended, is_shown;
     bool is_applications; /* not the driver's or warpbee's */
     bool is_pooled;       /* made by a library whose threads meet by atomics alone */
     uint64_t number;      /* never reused, unlike the id */
 
     /* Under the checker's lock. */
     struct race_timeline timeline;
-    bool timeline_is_kept;
     struct race_step *function; /* the host function that it runs, or NULL */
     _Atomic bool in_function;   /* also if that has no step */
     uint64_t edges_taken_in;    /* their version */
@@ -54,8 +53,8 @@ void thread_follow_trusted(struct host_thread *thread);
 void thread_take_in_edges(void);
 void thread_give_out_edges(void);
 
-/* Before its timeline is first given memory. Needs the lock. */
-void thread_keep_timeline(struct host_thread *thread);
+/* Before the record first holds a pointer to the heap. Not for a signal handler. */
+void thread_show_to_leak_checker(struct host_thread *thread);
 
 /* For one that has ended, once its log is drained. Needs the lock. */
 void thread_recycle(struct host_thread *thread);
