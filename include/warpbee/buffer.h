@@ -13,7 +13,9 @@
 extern "C" {
 #endif
 
+struct ibv_pd;
 struct wbee_buffer;
+struct wbee_region;
 
 /* Devices and pointers. */
 
@@ -103,6 +105,82 @@ WBEE_API int wbee_buffer_open(const struct wbee_buffer_id *id, struct wbee_buffe
 /* Returns a dma-buf descriptor for the pages of a device buffer, which the caller closes. The
  * buffer begins *offset bytes into it. */
 WBEE_API int wbee_buffer_export_dmabuf(struct wbee_buffer *buffer, size_t *offset);
+
+/* Regions: ranges of a buffer that are made ready for a use, through one cache for the process. */
+
+enum wbee_region_use {
+    WBEE_REGION_PINNED = 1, /* a GPU's copies reach it directly */
+    WBEE_REGION_MAPPED,     /* the CPU's loads and stores reach it */
+    WBEE_REGION_RDMA,       /* an adapter reaches it */
+};
+
+/* The values of IBV_ACCESS_*. */
+enum {
+    WBEE_ACCESS_LOCAL_WRITE = 1,
+    WBEE_ACCESS_REMOTE_WRITE = 2,
+    WBEE_ACCESS_REMOTE_READ = 4,
+    WBEE_ACCESS_REMOTE_ATOMIC = 8,
+    WBEE_ACCESS_RELAXED_ORDERING = 1 << 20,
+};
+
+struct wbee_region_options {
+    size_t size;
+    uint32_t use;            /* enum wbee_region_use */
+    uint32_t access;         /* this and pd are for RDMA */
+    struct ibv_pd *pd;       /* flush the cache of it before ibv_dealloc_pd */
+    uint64_t offset, length; /* a length of 0 is the rest of the buffer */
+};
+
+/* -ENOSPC if regions in use fill the cache. Making room may unpin memory, which waits for the GPU's
+ * kernels. A region keeps the memory of a created or opened buffer, but not wrapped memory. */
+WBEE_API int wbee_region_acquire(struct wbee_buffer *buffer,
+                                 const struct wbee_region_options *options,
+                                 struct wbee_region **out);
+
+/* Its registration stays in the cache, and its keys stay valid, until that is evicted. */
+WBEE_API void wbee_region_release(struct wbee_region *region);
+
+enum wbee_region_method {
+    WBEE_METHOD_NONE, /* the memory serves as it is */
+    WBEE_METHOD_PIN,
+    WBEE_METHOD_GDRCOPY,
+    WBEE_METHOD_DMABUF,  /* ibv_reg_dmabuf_mr */
+    WBEE_METHOD_ADDRESS, /* ibv_reg_mr */
+};
+
+struct wbee_region_info {
+    size_t size;
+    uint32_t method;   /* enum wbee_region_method */
+    void *address;     /* in the buffer; also what RDMA work requests name */
+    void *cpu_address; /* NULL if the CPU does not reach it */
+    uint64_t length;
+    uint32_t lkey, rkey;
+};
+
+WBEE_API int wbee_region_get_info(struct wbee_region *region, struct wbee_region_info *info);
+
+/* As those of a buffer, but by the CPU where GDRCopy has mapped the region. */
+WBEE_API int wbee_region_read(struct wbee_region *region, size_t offset, void *to, size_t size);
+WBEE_API int wbee_region_write(struct wbee_region *region, size_t offset, const void *from,
+                               size_t size);
+
+enum { WBEE_REGION_DEFAULT_COUNT = 256 };
+
+/* At first, bytes have no limit: UINT64_MAX. What is in use stays until it is released. */
+WBEE_API void wbee_region_cache_set_limits(uint64_t max_count, uint64_t max_bytes);
+
+struct wbee_region_cache_info {
+    size_t size;
+    uint64_t max_count, max_bytes;
+    uint64_t count, bytes, count_in_use, bytes_in_use;
+    uint64_t hits, misses, evictions;
+    uint64_t stale; /* registrations that were dropped because their memory had been freed */
+};
+
+WBEE_API int wbee_region_cache_get_info(struct wbee_region_cache_info *info);
+
+/* Ends the idle registrations of a protection domain, or with NULL all. -EBUSY if some remain. */
+WBEE_API int wbee_region_cache_flush(struct ibv_pd *pd);
 
 #ifdef __cplusplus
 }

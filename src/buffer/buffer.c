@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "buffer/region_cache.h"
 #include "buffer/share.h"
 
 static struct wbee_buffer *_Atomic destroyed;
@@ -32,11 +33,11 @@ static void release_gpu_memory(struct wbee_buffer *buffer)
 
 static void end(struct wbee_buffer *buffer)
 {
-    bool owns_memory = buffer->origin == BUFFER_CREATED || buffer->origin == BUFFER_IMPORTED;
-
-    if (buffer->process == getpid())
+    if (buffer->process == getpid()) {
+        region_cache_forget(buffer);
         release_gpu_memory(buffer);
-    if (owns_memory && buffer->address && !buffer_is_on_gpu(buffer))
+    }
+    if (buffer_owns_memory(buffer) && buffer->address && !buffer_is_on_gpu(buffer))
         munmap(buffer->address, buffer->size);
     if (buffer->ledger)
         ledger_close(buffer->ledger);
@@ -79,6 +80,7 @@ void buffer_trim(void)
         next = buffer->next_destroyed;
         buffer_drop(buffer);
     }
+    region_cache_drop_stale();
 }
 
 int buffer_check(struct wbee_buffer *buffer, uint64_t offset, uint64_t size, struct error *error)

@@ -43,6 +43,11 @@ static inline bool buffer_is_on_gpu(const struct wbee_buffer *buffer)
     return buffer->device >= 0;
 }
 
+static inline bool buffer_owns_memory(const struct wbee_buffer *buffer)
+{
+    return buffer->origin == BUFFER_CREATED || buffer->origin == BUFFER_IMPORTED;
+}
+
 /* These give the caller one hold. */
 int buffer_create(size_t size, int placement, uint32_t flags, struct wbee_buffer **out,
                   struct error *error);

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "buffer/host_memory.h"
 #include "buffer/policy.h"
+#include "buffer/region_cache.h"
 #include "buffer/share.h"
 
 /* No machine has as much, and sums of such sizes cannot overflow. */
@@ -53,6 +54,8 @@ static int place_on_device(struct wbee_buffer *buffer, int device, struct error 
     if (status)
         return status;
     status = gpu_allocate(buffer->size, &allocation, &start, error);
+    if (status == -ENOMEM && region_cache_drop_stale())
+        status = gpu_allocate(buffer->size, &allocation, &start, error);
     if (!status)
         status = extent_find(&buffer->extent, start, buffer->size, error);
     if (!status) {

@@ -14,6 +14,7 @@
     X(int, unpin_buffer, (void *, struct gdrcopy_handle))                           \
     X(int, map, (void *, struct gdrcopy_handle, void **, size_t))                   \
     X(int, unmap, (void *, struct gdrcopy_handle, void *, size_t))                  \
+    X(int, copy_to_mapping, (struct gdrcopy_handle, void *, const void *, size_t))  \
     X(int, copy_from_mapping, (struct gdrcopy_handle, void *, const void *, size_t))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator. */
@@ -94,6 +95,14 @@ int gdrcopy_read(const struct gdrcopy_window *window, size_t offset, void *to, s
 {
     if (gdr.copy_from_mapping(window->pin, to, window->bytes + offset, size))
         return error_set(error, EIO, "a read through GDRCopy failed");
+    return 0;
+}
+
+int gdrcopy_write(const struct gdrcopy_window *window, size_t offset, const void *from, size_t size,
+                  struct error *error)
+{
+    if (gdr.copy_to_mapping(window->pin, window->bytes + offset, from, size))
+        return error_set(error, EIO, "a write through GDRCopy failed");
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* Reading device memory with the CPU's own loads, through NVIDIA's optional libgdrapi. */
+/* Device memory within reach of the CPU's loads and stores, through NVIDIA's optional libgdrapi. */
 #pragma once
 
 #include <stddef.h>
@@ -31,4 +31,6 @@ struct gdrcopy_window {
 int gdrcopy_map(struct gdrcopy_window *window, uint64_t address, size_t size, struct error *error);
 int gdrcopy_read(const struct gdrcopy_window *window, size_t offset, void *to, size_t size,
                  struct error *error);
+int gdrcopy_write(const struct gdrcopy_window *window, size_t offset, const void *from, size_t size,
+                  struct error *error);
 void gdrcopy_unmap(struct gdrcopy_window *window);

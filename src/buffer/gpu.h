@@ -22,7 +22,7 @@ int gpu_any_device(void);
 int gpu_nearest_node(int device);
 
 struct gpu_visit {
-    bool pushed;
+    bool pushed, relaxed;
     unsigned capture_mode;
 };
 
@@ -35,8 +35,7 @@ struct gpu_pointer {
     enum wbee_memory_type type;
     int device;             /* -1 for host and pinned memory */
     uint64_t allocation_id; /* never used again in this process; 0 for plain host memory */
-    bool is_shareable;
-    bool is_piece; /* of virtual memory, where the next piece may continue it */
+    bool is_piece;          /* of virtual memory, where the next piece may continue it */
 };
 
 /* Needs no visit, takes no lock of ours, and does not start the driver. */

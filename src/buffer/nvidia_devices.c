@@ -188,27 +188,42 @@ static cu_result find_primary(int ordinal, cu_device device, cu_context *context
     return result;
 }
 
+static cu_result make_current(int ordinal, cu_device device, struct gpu_visit *visit)
+{
+    cu_context primary = NULL, current = NULL;
+    cu_result result = find_primary(ordinal, device, &primary);
+
+    if (!result)
+        result = nvidia.driver.context_get_current(&current);
+    if (!result && current != primary) {
+        result = nvidia.driver.context_push(primary);
+        visit->pushed = !result;
+    }
+    return result;
+}
+
+static cu_result relax(struct gpu_visit *visit)
+{
+    cu_result result = nvidia.driver.exchange_capture_mode(&visit->capture_mode);
+
+    visit->relaxed = !result;
+    return result;
+}
+
 int gpu_enter(int device, struct gpu_visit *visit, struct error *error)
 {
-    const struct driver *driver = &nvidia.driver;
-    cu_context primary = NULL, current = NULL;
     cu_device found;
     int status = find_device(device, &found, error);
 
     if (status)
         return status;
     *visit = (struct gpu_visit){.capture_mode = CUDA_CAPTURE_RELAXED};
-    cu_result result = driver->exchange_capture_mode(&visit->capture_mode);
-    if (result)
-        return nvidia_check(result, "open a context on the GPU", error);
+    /* Best done before a context is made, but the driver may want one for it. */
+    relax(visit);
+    cu_result result = make_current(device, found, visit);
 
-    result = find_primary(device, found, &primary);
-    if (!result)
-        result = driver->context_get_current(&current);
-    if (!result && current != primary) {
-        result = driver->context_push(primary);
-        visit->pushed = !result;
-    }
+    if (!result && !visit->relaxed)
+        result = relax(visit);
     if (result)
         gpu_leave(visit);
     return nvidia_check(result, "open a context on the GPU", error);
@@ -218,7 +233,8 @@ void gpu_leave(struct gpu_visit *visit)
 {
     cu_context popped;
 
+    if (visit->relaxed)
+        nvidia.driver.exchange_capture_mode(&visit->capture_mode);
     if (visit->pushed)
         nvidia.driver.context_pop(&popped);
-    nvidia.driver.exchange_capture_mode(&visit->capture_mode);
 }

@@ -9,12 +9,13 @@
 struct gpu_pointer gpu_classify(const void *pointer)
 {
     /* The driver's booleans are narrower than these, which therefore start as zeroes. */
-    uint64_t id = 0, is_managed = 0, has_ipc = 0, pool = 0;
+    uint64_t id = 0, is_managed = 0, has_ipc = 0, pool = 0, context = 0;
     unsigned type = 0;
     int device = -1;
     unsigned names[] = {CUDA_POINTER_MEMORY_TYPE,  NVIDIA_POINTER_DEVICE,  NVIDIA_POINTER_ID,
-                        NVIDIA_POINTER_IS_MANAGED, NVIDIA_POINTER_HAS_IPC, NVIDIA_POINTER_POOL};
-    void *values[] = {&type, &device, &id, &is_managed, &has_ipc, &pool};
+                        NVIDIA_POINTER_IS_MANAGED, NVIDIA_POINTER_HAS_IPC, NVIDIA_POINTER_POOL,
+                        NVIDIA_POINTER_CONTEXT};
+    void *values[] = {&type, &device, &id, &is_managed, &has_ipc, &pool, &context};
     const struct gpu_pointer plain = {WBEE_MEMORY_HOST, .device = -1};
 
     if (!pointer || !nvidia_is_loaded() ||
@@ -25,10 +26,9 @@ struct gpu_pointer gpu_classify(const void *pointer)
         return (struct gpu_pointer){WBEE_MEMORY_MANAGED, device < 0 ? 0 : device,
                                     .allocation_id = id};
     if (type == CUDA_MEMORY_DEVICE)
-        return (struct gpu_pointer){WBEE_MEMORY_DEVICE, device, id, .is_shareable = has_ipc,
-                                    .is_piece = !has_ipc && !pool};
-    /* Where the GPU can reach pageable memory, that may have a type, but it has no id. */
-    if (type == CUDA_MEMORY_HOST && id)
+        return (struct gpu_pointer){WBEE_MEMORY_DEVICE, device, id, .is_piece = !has_ipc && !pool};
+    /* Where the GPU can reach pageable memory, that may have a type, but no id or context. */
+    if (type == CUDA_MEMORY_HOST && (id || context))
         return (struct gpu_pointer){WBEE_MEMORY_PINNED, -1, .allocation_id = id};
     return plain;
 }
@@ -38,6 +38,10 @@ int gpu_find_allocation(const void *pointer, uint8_t **base, size_t *size, struc
     cu_address found = 0;
     cu_result result = nvidia.get_range(&found, size, (uintptr_t)pointer);
 
+    /* That call may not know managed memory. For virtual memory, these give the reservation. */
+    if (result)
+        result = nvidia.get_attributes(2, (unsigned[]){NVIDIA_POINTER_BASE, NVIDIA_POINTER_SIZE},
+                                       (void *[]){&found, size}, (uintptr_t)pointer);
     *base = (uint8_t *)found;
     return nvidia_check(result, "find the memory's allocation", error);
 }
@@ -86,6 +90,8 @@ int gpu_export(void *base, uint8_t handle[GPU_HANDLE_BYTES], struct error *error
     cu_result result = nvidia.ipc_get(&made, (uintptr_t)base);
 
     memcpy(handle, &made, sizeof made);
+    if (result == CUDA_INVALID_VALUE)
+        return error_set(error, ENOTSUP, "the driver does not share this memory");
     return nvidia_check(result, "export the GPU's memory", error);
 }
 

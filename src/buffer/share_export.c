@@ -25,19 +25,22 @@ static int describe_device_memory(const struct wbee_buffer *buffer, struct share
 
     if (buffer->type == WBEE_MEMORY_MANAGED)
         return error_set(error, ENOTSUP, "managed memory cannot be shared");
-    if (!gpu_classify(base).is_shareable)
-        return error_set(error, ENOTSUP,
-                         "the driver cannot share this memory: it must come from cudaMalloc, not "
-                         "from a stream-ordered pool or from virtual memory (in PyTorch, "
-                         "backend:cudaMallocAsync or expandable_segments:True)");
     id->offset = buffer->address - base;
     int status = gpu_get_uuid(buffer->device, id->uuid, error);
     if (!status)
         status = gpu_enter(buffer->device, &visit, error);
     if (status)
         return status;
-    status = gpu_export(base, id->handle, error);
+    status = buffer->extent.pieces.count == 1
+                 ? gpu_export(base, id->handle, error)
+                 : error_set(error, ENOTSUP, "the memory lies in several allocations");
     gpu_leave(&visit);
+    if (status == -ENOTSUP && buffer->origin == BUFFER_WRAPPED)
+        error_format(
+            error,
+            "%s; it must come from cudaMalloc, and not from a stream-ordered pool or "
+            "virtual memory (PyTorch's backend:cudaMallocAsync or expandable_segments:True)",
+            error->text);
     return status;
 }
 

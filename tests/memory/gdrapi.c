@@ -106,13 +106,27 @@ int gdr_unmap(void *connection, gdr_handle handle, void *mapping, size_t size)
     return fails(__func__);
 }
 
+static void require_mapped(gdr_handle handle, const void *start, size_t size)
+{
+    const struct pin *pin = (struct pin *)handle.h;
+    size_t offset = (unsigned long)start - pin->address;
+
+    require(pin->mapped && offset <= pin->size && size <= pin->size - offset, "outside a mapping");
+}
+
+int gdr_copy_to_mapping(gdr_handle handle, void *to, const void *from, size_t size)
+{
+    require_mapped(handle, to, size);
+    gdr_counts.writes++;
+    if (!fails(__func__))
+        memcpy(to, from, size);
+    return fails(__func__);
+}
+
 #ifndef INCOMPLETE
 int gdr_copy_from_mapping(gdr_handle handle, void *to, const void *from, size_t size)
 {
-    const struct pin *pin = (struct pin *)handle.h;
-    size_t offset = (unsigned long)from - pin->address;
-
-    require(pin->mapped && offset <= pin->size && size <= pin->size - offset, "outside a mapping");
+    require_mapped(handle, from, size);
     gdr_counts.reads++;
     if (fails(__func__))
         memset(to, 0xee, size);

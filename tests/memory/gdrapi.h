@@ -15,9 +15,10 @@ int gdr_pin_buffer(void *connection, unsigned long address, size_t size, uint64_
 int gdr_unpin_buffer(void *connection, gdr_handle handle);
 int gdr_map(void *connection, gdr_handle handle, void **mapping, size_t size);
 int gdr_unmap(void *connection, gdr_handle handle, void *mapping, size_t size);
+int gdr_copy_to_mapping(gdr_handle handle, void *to, const void *from, size_t size);
 int gdr_copy_from_mapping(gdr_handle handle, void *to, const void *from, size_t size);
 
 extern struct gdr_counts {
-    unsigned opens, reads;      /* ever */
-    unsigned connections, pins; /* now */
+    unsigned opens, reads, writes; /* ever */
+    unsigned connections, pins;    /* now */
 } gdr_counts;

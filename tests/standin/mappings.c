@@ -94,7 +94,7 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
 
     if (!allocation || allocation->kind != MEMORY_DEVICE)
         return CUDA_ERROR_INVALID_VALUE;
-    if (allocation->file)
+    if (getenv("STANDIN_SHARING"))
         return shared_handle_make(allocation, pHandle);
     uint64_t words[sizeof *pHandle / sizeof(uint64_t)] = {(uintptr_t)allocation->data};
 

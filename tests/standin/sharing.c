@@ -78,7 +78,7 @@ CUresult shared_handle_make(const struct allocation *allocation, CUipcMemHandle 
 
     if (fault_is("no-ipc"))
         return CUDA_ERROR_NOT_SUPPORTED;
-    if (allocation->pool || allocation->is_imported)
+    if (!allocation->file || allocation->pool || allocation->is_imported)
         return CUDA_ERROR_INVALID_VALUE;
     memcpy(out, &handle, sizeof handle);
     return CUDA_SUCCESS;
