@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "checker/checker.h"
+#include "checker/crashes.h"
 #include "checker/host_log.h"
 #include "checker/libc_next.h"
 #include "checker/places.h"
@@ -153,6 +154,7 @@ enum hostwatch_method faults_start(void)
     const char *keys = secure_getenv("WARPBEE_PROTECTION_KEYS");
 
     dl_iterate_phdr(find_libc, NULL);
-    return hostwatch_start((struct hostwatch_setup){
-        observe, libc_find(&real_sigaction), .may_use_keys = !keys || strcmp(keys, "0") != 0});
+    return hostwatch_start((struct hostwatch_setup){observe, libc_find(&real_sigaction),
+                                                    .may_use_keys = !keys || strcmp(keys, "0") != 0,
+                                                    .before_death = crashes_settle});
 }

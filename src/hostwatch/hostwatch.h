@@ -25,6 +25,7 @@ struct hostwatch_setup {
     void (*observe)(const struct hostwatch_fault *fault);
     int (*sigaction)(int, const struct sigaction *, struct sigaction *); /* past any hook */
     bool may_use_keys;
+    void (*before_death)(void); /* by a SIGSEGV or SIGTRAP of the program's own; may be NULL */
 };
 
 /* Takes over SIGSEGV and SIGTRAP, and gives the best method that passes a test. Call it once.

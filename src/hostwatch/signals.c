@@ -2,6 +2,8 @@
 
 #include "hostwatch/system.h"
 
+void (*signals_before_death)(void);
+
 static sigaction_function *real_sigaction;
 static void (*our_handler)(int, siginfo_t *, void *);
 static long owner; /* 0 unless taken over. A child of vfork shares it, but has its own actions. */
@@ -143,6 +145,8 @@ static void die(int number, const siginfo_t *info, ucontext_t *context)
     long process = system_call(SYS_getpid, 0, 0, 0, 0),
          thread = system_call(SYS_gettid, 0, 0, 0, 0);
 
+    if (signals_before_death)
+        signals_before_death();
     system_mask_signals(SIG_BLOCK, signal_bit(number));
     signals_into_set(&context->uc_sigmask,
                      signals_of_set(&context->uc_sigmask) & ~signal_bit(number));

@@ -29,6 +29,8 @@ void signals_forget_action_mask(int number);
 
 /* The rest is for the module itself. */
 
+extern void (*signals_before_death)(void);
+
 bool signals_take_over(sigaction_function *real, void (*handler)(int, siginfo_t *, void *));
 void signals_give_back(void);
 

@@ -108,6 +108,7 @@ enum hostwatch_method hostwatch_start(struct hostwatch_setup setup)
     hostwatch_take_lapses();
     hostwatch_admitted.end = 0;
     step_observer = setup.observe;
+    signals_before_death = setup.before_death;
     system_mask_signals(SIG_SETMASK, signals);
     return method;
 }

@@ -64,8 +64,8 @@ static void run_in_child(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGSEGV, SIG_DFL);
     alarm(120);
-    enum hostwatch_method started =
-        hostwatch_start((struct hostwatch_setup){observe, sigaction, method == HOSTWATCH_KEYS});
+    enum hostwatch_method started = hostwatch_start(
+        (struct hostwatch_setup){observe, sigaction, .may_use_keys = method == HOSTWATCH_KEYS});
 
     assert_int_equal(started, method);
     memory = mmap(NULL, BYTES + 2 * X86_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,6 +1,6 @@
 include(Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_race_at_once test_race_cases test_standin)
+  race_tests_skip(test_race_at_once test_race_cases test_race_crashes test_standin)
   return()
 endif()
 
@@ -14,6 +14,10 @@ target_include_directories(test_standin SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 race_case(at_once at_once.cu)
 warpbee_test(test_race_at_once race_runner)
 add_dependencies(test_race_at_once standin_runtime race-at_once)
+
+race_case(crashes crashes.cu)
+warpbee_test(test_race_crashes race_runner)
+add_dependencies(test_race_crashes standin_runtime race-crashes)
 
 # Each case is a test of its own.
 warpbee_test_program(test_race_cases race_runner)
