@@ -1,4 +1,5 @@
 /* Buffers on the stand-in's GPUs, beside an application. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 
@@ -225,6 +226,17 @@ TEST(a_dmabuf_holds_the_pages_of_a_view)
     free_device_memory(small);
 }
 
+TEST(a_mapping_needs_gdrcopy)
+{
+    if (dlopen("libgdrapi.so.2", RTLD_LAZY))
+        skip();
+    struct wbee_buffer *buffer = created(KIB, -1);
+    struct wbee_region *none;
+
+    assert_refused(acquire(buffer, USE(MAPPED), &none), ENOTSUP, "libgdrapi.so.2 is not installed");
+    wbee_buffer_destroy(buffer);
+}
+
 /* The stand-in aborts at any call after fork. */
 static bool use_after_fork(void *inherited)
 {
@@ -299,6 +311,7 @@ int main(void)
         CASE(a_faulted_gpu_gives_the_drivers_error),
         CASE(a_capture_survives),
         CASE(a_dmabuf_holds_the_pages_of_a_view),
+        CASE(a_mapping_needs_gdrcopy),
         CASE(a_child_has_no_gpu),
         CASE(threads_without_a_context_share_buffers),
     };

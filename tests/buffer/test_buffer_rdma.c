@@ -120,6 +120,20 @@ TEST(a_reused_address_gets_a_new_key_even_while_the_old_is_in_use)
     free_device_memory(memory);
 }
 
+TEST(a_full_gpu_ends_the_regions_that_keep_freed_memory)
+{
+    uint8_t *memory = device_memory(MIB);
+    struct wbee_buffer *buffer = wrapped(memory, MIB);
+
+    touch(buffer, READABLE());
+    wbee_buffer_destroy(buffer);
+    free_device_memory(memory);
+    assert_int_equal(adapter.regions, 1);
+    setenv("STANDIN_MEMORY", "1000", 1);
+    assert_refused(wbee_buffer_create_device(MIB, 0, &buffer), ENOMEM, "bytes are needed");
+    assert_int_equal(adapter.regions, 0);
+}
+
 TEST(a_full_adapter_gets_the_idle_regions_back)
 {
     struct wbee_buffer *buffer = created(MIB, -1);
@@ -194,6 +208,7 @@ int main(void)
         RDMA_CASE(refusals_name_their_causes),
         RDMA_CASE(keys_are_shared_only_within_a_range_a_domain_and_its_rights),
         RDMA_CASE(a_reused_address_gets_a_new_key_even_while_the_old_is_in_use),
+        RDMA_CASE(a_full_gpu_ends_the_regions_that_keep_freed_memory),
         RDMA_CASE(a_full_adapter_gets_the_idle_regions_back),
         RDMA_CASE(random_uses_never_get_a_stale_key),
     };
