@@ -3,6 +3,7 @@
 #include "abi/helper.h"
 #include "agent/agent.h"
 #include "agent/launch.h"
+#include "agent/layer.h"
 #include "agent/modules.h"
 #include "driver/clock.h"
 #include "host/runner.h"
@@ -172,6 +173,7 @@ static void run(uint64_t set, const struct cuda_call *call, const struct host_ev
 /* Gives the event its kernel's id, and returns the probes that may see it. */
 static uint64_t admit(struct host_event *event, uint32_t tag)
 {
+    tag = agent_layer.tag_kernel ? 0 : tag; /* a layer's tags mean something else */
     event->context.kernel_id = tag ? tag - 1 : 0;
     return probes.uprobes | (tag ? probes.by_kernel[tag - 1] : 0);
 }
