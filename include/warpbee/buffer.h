@@ -7,6 +7,7 @@
 #ifndef WARPBEE_BUFFER_H
 #define WARPBEE_BUFFER_H
 
+#include "file_ring.h"
 #include "warpbee.h"
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-foreach(header warpbee.h buffer.h)
+foreach(header warpbee.h buffer.h file_ring.h)
   configure_file(${CMAKE_SOURCE_DIR}/include/warpbee/${header}
                  ${CMAKE_BINARY_DIR}/include/warpbee/${header} COPYONLY)
 endforeach()
@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(libwarpbee SHARED ${sources})
 set_target_properties(libwarpbee PROPERTIES OUTPUT_NAME warpbee SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(libwarpbee PRIVATE wb_trace wb_maps wb_buffer)
+target_link_libraries(libwarpbee PRIVATE wb_trace wb_maps wb_buffer wb_file_ring)
 target_link_options(libwarpbee PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed)
 

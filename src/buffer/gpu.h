@@ -89,6 +89,10 @@ int gpu_stream_await_event(struct gpu_stream *stream, struct gpu_event *event, s
 int gpu_stream_await_word(struct gpu_stream *stream, const void *word, uint32_t value,
                           struct error *error);
 
+/* Stores to such a word, once the host can see the stream's earlier work. */
+int gpu_stream_write_word(struct gpu_stream *stream, void *word, uint32_t value,
+                          struct error *error);
+
 /* The function runs on a thread of the driver's, and must not call the driver. */
 int gpu_stream_call(struct gpu_stream *stream, void (*function)(void *), void *argument,
                     struct error *error);

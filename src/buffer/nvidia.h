@@ -35,15 +35,16 @@ enum { NVIDIA_CONSTANTS(NVIDIA_CONSTANT) };
 #undef NVIDIA_CONSTANT
 
 /* X(field, exported symbol, parameters). Drivers for CUDA 12.4 have them all. */
-#define NVIDIA_FUNCTIONS(X)                                                                  \
-    X(get_attributes, cuPointerGetAttributes, (unsigned, unsigned *, void **, cu_address))   \
-    X(set_attribute, cuPointerSetAttribute, (const void *, unsigned, cu_address))            \
-    X(get_range, cuMemGetAddressRange_v2, (cu_address *, size_t *, cu_address))              \
-    X(get_range_handle, cuMemGetHandleForAddressRange,                                       \
-      (void *, cu_address, size_t, unsigned, unsigned long long))                            \
-    X(ipc_close, cuIpcCloseMemHandle, (cu_address))                                          \
-    X(stream_wait_word, cuStreamWaitValue32_v2, (cu_stream, cu_address, uint32_t, unsigned)) \
-    X(stream_call, cuLaunchHostFunc, (cu_stream, void (*)(void *), void *))                  \
+#define NVIDIA_FUNCTIONS(X)                                                                    \
+    X(get_attributes, cuPointerGetAttributes, (unsigned, unsigned *, void **, cu_address))     \
+    X(set_attribute, cuPointerSetAttribute, (const void *, unsigned, cu_address))              \
+    X(get_range, cuMemGetAddressRange_v2, (cu_address *, size_t *, cu_address))                \
+    X(get_range_handle, cuMemGetHandleForAddressRange,                                         \
+      (void *, cu_address, size_t, unsigned, unsigned long long))                              \
+    X(ipc_close, cuIpcCloseMemHandle, (cu_address))                                            \
+    X(stream_wait_word, cuStreamWaitValue32_v2, (cu_stream, cu_address, uint32_t, unsigned))   \
+    X(stream_write_word, cuStreamWriteValue32_v2, (cu_stream, cu_address, uint32_t, unsigned)) \
+    X(stream_call, cuLaunchHostFunc, (cu_stream, void (*)(void *), void *))                    \
     X(event_synchronize, cuEventSynchronize, (cu_event))
 
 /* Those that take our own declaration of a structure. */

@@ -62,6 +62,17 @@ int gpu_stream_await_word(struct gpu_stream *stream, const void *word, uint32_t 
     return nvidia_check(result, "make the stream wait", error);
 }
 
+int gpu_stream_write_word(struct gpu_stream *stream, void *word, uint32_t value,
+                          struct error *error)
+{
+    cu_address address = 0;
+    cu_result result = nvidia.driver.host_get_device_address(&address, word, 0);
+
+    if (!result)
+        result = nvidia.stream_write_word((cu_stream)stream, address, value, 0);
+    return nvidia_check(result, "add a store to the stream", error);
+}
+
 int gpu_stream_call(struct gpu_stream *stream, void (*function)(void *), void *argument,
                     struct error *error)
 {

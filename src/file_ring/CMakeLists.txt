@@ -1,0 +1,1 @@
+warpbee_module(file_ring wb_buffer)
