@@ -26,3 +26,7 @@ target_compile_definitions(gpu_per_thread_array_map_host_perf PRIVATE PERF_PER_T
 
 warpbee_api_program(print_map ${CMAKE_SOURCE_DIR}/examples/print_map.c)
 set_target_properties(print_map PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)
+
+file(GLOB ring_perf_sources CONFIGURE_DEPENDS ../file_ring/perf/*.c)
+warpbee_api_program(ring_perf ${ring_perf_sources})
+target_link_libraries(ring_perf PRIVATE wb_buffer)
