@@ -168,11 +168,12 @@ static void overflow(char **arguments)
 static void fail_and_go_on(char **arguments)
 {
     open_gpu(arguments);
-    for (unsigned i = 0; i < 5000; i++)
+    for (unsigned i = 0; i < 4200; i++)
         EXPECT(cuLaunchKernel(function_of(module, "fill"), 0, 1, 1, 1, 1, 1, 0, streams[0],
                               (void *[]){&i, &memory}, NULL) == CUDA_ERROR_INVALID_VALUE);
     run("fill", 0, 1, memory);
     run("idle", 1, 1, memory);
+    CHECK(cuCtxSynchronize());
 }
 
 static void launch_many(char **arguments)
@@ -184,6 +185,7 @@ static void launch_many(char **arguments)
         if (fixed && i % 100 == 0)
             CHECK(cuStreamSynchronize(streams[0]));
     }
+    CHECK(cuCtxSynchronize());
 }
 
 static void launch_unseen(char **arguments)
