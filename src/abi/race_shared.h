@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stddef.h>
 
 #include "abi/race_options.h"
 
@@ -12,7 +13,7 @@ enum {
     RACE_UNCHECKED_BYTES = 2048, /* of one line */
     RACE_CALL_BYTES = 48,
     RACE_VARIABLE_BYTES = 1024,
-    RACE_STACK_FRAMES = 32,
+    RACE_STACK_FRAMES = 96,
 };
 
 enum tally { TALLY_LAUNCHES, TALLY_TRANSFERS, TALLY_HOST_ACCESSES, TALLIES };
@@ -36,7 +37,17 @@ struct shared_race_file {
     char path[];
 };
 
-/* A stack is a row of these, the innermost first. Without a file, the offset is the address. */
+/* A script's. */
+struct shared_race_line {
+    uint32_t line;
+    char text[]; /* the file and the function, each with its NUL */
+};
+
+/* As a frame's file, it makes the offset the number of a line. */
+#define RACE_SCRIPT UINT64_MAX
+
+/* A stack is a row of these, the innermost first, and a script's after all the native ones. Without
+ * a file, the offset is the address. */
 struct shared_race_frame {
     uint64_t file, offset;
 };

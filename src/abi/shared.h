@@ -44,6 +44,7 @@ enum shared_list {
     SHARED_COVERAGE,  /* struct shared_coverage */
 
     SHARED_RACE_FILES,     /* struct shared_race_file */
+    SHARED_RACE_LINES,     /* struct shared_race_line */
     SHARED_RACE_STACKS,    /* a row of struct shared_race_frame */
     SHARED_RACE_FINDINGS,  /* struct shared_race_finding */
     SHARED_RACE_UNCHECKED, /* a line with its NUL */

@@ -1,34 +1,42 @@
 #include "checker/places.h"
 
-#include <execinfo.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "checker/libraries.h"
+#include "checker/memo.h"
+#include "checker/python_frames.h"
+#include "checker/script_lines.h"
 #include "checker/threads.h"
+#include "checker/unwind.h"
 
-enum { OWN_FRAMES = 12, INDEX_SLOTS = 2 * MAX_PLACES, RECENT_FAULTS = 16 };
+enum {
+    OWN_FRAMES = 12,
+    INDEX_SLOTS = 2 * MAX_PLACES,
+    /* A script can make places without end. The rest are left for native frames alone. */
+    MAX_SCRIPT_PLACES = MAX_PLACES / 4 * 3,
+};
 
 static struct place places[MAX_PLACES];
 static _Atomic uint32_t index_slots[INDEX_SLOTS], last_place;
+static _Atomic bool has_overflowed;
 
 void places_start(void)
 {
-    void *frame;
-
-    backtrace(&frame, 1);
+    unwind_start();
+    python_frames_start();
+    place_of_call(); /* the unwinder sets itself up */
 }
 
 static uint64_t hash_of(const struct place *place)
 {
     uint64_t hash = place->depth;
 
-    for (uint32_t i = 0; i < place->depth; i++) {
-        uint64_t state = hash ^ place->addresses[i];
-
-        hash = random_next(&state);
-    }
+    for (uint32_t i = 0; i < place->depth; i++)
+        hash = memo_mix(hash, place->addresses[i]);
+    for (uint32_t i = 0; i < place->script_depth; i++)
+        hash = memo_mix(hash, place->script_lines[i]);
     return hash;
 }
 
@@ -37,7 +45,8 @@ static uint32_t store(const struct place *place)
     uint32_t number = last_place;
 
     do {
-        if (number == MAX_PLACES - 1) {
+        if (number + 1 >= (place->script_depth ? MAX_SCRIPT_PLACES : MAX_PLACES)) {
+            has_overflowed = true;
             return PLACE_UNKNOWN;
         }
     } while (!atomic_compare_exchange_weak(&last_place, &number, number + 1));
@@ -50,7 +59,7 @@ static uint32_t keep(const struct place *place)
 {
     uint32_t stored = PLACE_UNKNOWN;
 
-    for (uint64_t slot = hash_of(place); place->depth; slot++) {
+    for (uint64_t slot = hash_of(place); place->depth || place->script_depth; slot++) {
         _Atomic uint32_t *entry = &index_slots[slot % INDEX_SLOTS];
         uint32_t number = *entry;
 
@@ -59,56 +68,50 @@ static uint32_t keep(const struct place *place)
             if (!stored || atomic_compare_exchange_strong(entry, &number, stored))
                 break;
         }
-        if (places[number].depth == place->depth &&
-            !memcmp(places[number].addresses, place->addresses, sizeof place->addresses))
+        if (!memcmp(&places[number], place, sizeof *place))
             return number;
     }
     return stored;
 }
 
-/* With an instruction, the frames up to it are those of the signal handler. */
-static uint32_t capture(uint64_t instruction)
+static uint32_t capture(uint64_t instruction, uint64_t stack_pointer, bool is_call)
 {
-    void *frames[OWN_FRAMES + PLACE_FRAMES];
-    struct place place = {0};
-    int first = 0;
+    uint64_t callers[OWN_FRAMES + PLACE_FRAMES];
 
     thread_depth_inside++;
-    int count = backtrace(frames, ARRAY_COUNT(frames));
+    struct place place = {0};
+    unsigned count = unwind_from(instruction, stack_pointer, callers, ARRAY_COUNT(callers));
 
-    while (instruction && first < count && (uintptr_t)frames[first++] != instruction)
-        continue;
-    if (instruction && !library_is_own(instruction))
-        place.addresses[place.depth++] = instruction;
-    for (int i = first; i < count && place.depth < PLACE_FRAMES; i++)
-        if (frames[i] && !library_is_own((uintptr_t)frames[i]))
-            place.addresses[place.depth++] = (uintptr_t)frames[i] - 1;
+    if (!library_is_own(instruction))
+        place.addresses[place.depth++] = instruction - is_call;
+    for (unsigned i = 0; i < count && place.depth < PLACE_FRAMES; i++)
+        if (!library_is_own(callers[i]))
+            place.addresses[place.depth++] = callers[i] - 1;
+    place.script_depth = python_frames_take(place.script_lines, PLACE_SCRIPT_FRAMES);
     uint32_t number = keep(&place);
 
+    if (!number && place.script_depth) {
+        place.script_depth = 0;
+        memset(place.script_lines, 0, sizeof place.script_lines);
+        number = keep(&place);
+    }
     thread_depth_inside--;
     return number;
 }
 
-uint32_t place_of_call(void)
+__attribute__((noinline)) uint32_t place_of_call(void)
 {
-    return capture(0);
+    return capture((uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(), true);
 }
 
-/* A loop faults again and again with one stack. In a leaf, the top word tells its callers apart. */
-__attribute__((no_sanitize_address)) uint32_t place_of_fault(uint64_t instruction,
-                                                             uint64_t stack_pointer)
+uint32_t place_of_fault(uint64_t instruction, uint64_t stack_pointer)
 {
-    static __thread struct recent {
-        uint64_t instruction, stack_pointer, top;
-        uint32_t place;
-    } recent[RECENT_FAULTS] __attribute__((tls_model("initial-exec")));
-    struct recent *known = &recent[instruction % RECENT_FAULTS];
-    uint64_t top = *(const uint64_t *)stack_pointer;
+    return capture(instruction, stack_pointer, false);
+}
 
-    if (known->instruction != instruction || known->stack_pointer != stack_pointer ||
-        known->top != top)
-        *known = (struct recent){instruction, stack_pointer, top, capture(instruction)};
-    return known->place;
+bool places_overflowed(void)
+{
+    return has_overflowed || script_lines_overflowed();
 }
 
 const struct place *place_get(uint32_t place)

@@ -8,8 +8,9 @@
 #include "agent/agent.h"
 #include "base/vec.h"
 #include "checker/places.h"
+#include "checker/script_lines.h"
 
-_Static_assert((int)PLACE_FRAMES <= RACE_STACK_FRAMES, "a place fits a record");
+_Static_assert(PLACE_FRAMES + PLACE_SCRIPT_FRAMES <= RACE_STACK_FRAMES, "a place fits a record");
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -108,6 +109,8 @@ void publish_stacks_catch_up(void)
     uint32_t places = places_count();
     uint64_t changes = 0;
 
+    if (places_overflowed())
+        agent.trace.shared->overflowed[SHARED_RACE_STACKS] = true;
     if (places == located_places)
         return;
     dl_iterate_phdr(count_loads_and_unloads, &changes);
@@ -139,9 +142,19 @@ static struct shared_race_frame locate(uint32_t place, uint64_t address)
     return (struct shared_race_frame){.offset = address};
 }
 
+static int publish_line(uint32_t number)
+{
+    const struct shared_race_line *line = script_line_get(number);
+    size_t file_size = strlen(line->text) + 1;
+
+    return shared_list_add(agent.trace.shared, SHARED_RACE_LINES, line,
+                           sizeof *line + file_size + strlen(line->text + file_size) + 1);
+}
+
 uint32_t publish_stack(uint32_t place)
 {
-    struct shared_race_frame frames[PLACE_FRAMES];
+    struct shared_race_frame frames[RACE_STACK_FRAMES];
+    size_t count = 0;
 
     if (place == PLACE_UNKNOWN || place >= MAX_PLACES)
         return 0;
@@ -150,10 +163,16 @@ uint32_t publish_stack(uint32_t place)
     const struct place *known = place_get(place);
 
     for (uint32_t i = 0; i < known->depth; i++)
-        frames[i] = locate(place, known->addresses[i]);
-    int index = known->depth ? shared_list_add(agent.trace.shared, SHARED_RACE_STACKS, frames,
-                                               known->depth * sizeof *frames)
-                             : -1;
+        frames[count++] = locate(place, known->addresses[i]);
+    for (uint32_t i = 0; i < known->script_depth; i++) {
+        int line = publish_line(known->script_lines[i]);
+
+        if (line >= 0)
+            frames[count++] = (struct shared_race_frame){RACE_SCRIPT, line + 1};
+    }
+    int index = count ? shared_list_add(agent.trace.shared, SHARED_RACE_STACKS, frames,
+                                        count * sizeof *frames)
+                      : -1;
 
     stack_numbers[place] = index < 0 ? 0 : index + 1;
     return stack_numbers[place];

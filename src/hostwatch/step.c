@@ -5,6 +5,7 @@
 #include "hostwatch/frame.h"
 #include "hostwatch/keys.h"
 #include "hostwatch/pages.h"
+#include "hostwatch/peek.h"
 #include "hostwatch/signals.h"
 #include "hostwatch/system.h"
 
@@ -228,7 +229,7 @@ void step_handle(int number, siginfo_t *info, void *context)
 
     if (can_be_ours(number, info, context))
         frame_call_on_own_stack(context, take_signal, &visit);
-    if (!visit.is_ours)
+    if (!visit.is_ours && !peek_recover(info, context))
         signals_forward(number, info, context);
 }
 

@@ -23,7 +23,7 @@ target_compile_definitions(test_symbols PRIVATE C_COMPILER="${CMAKE_C_COMPILER}"
                            $<$<BOOL:${BPF_CLANG}>:CLANG="${BPF_CLANG}">)
 
 add_library(race_staged STATIC staged.c ${checker}/notes.c ${checker}/publish.c
-            ${checker}/publish_findings.c ${checker}/publish_stacks.c)
+            ${checker}/publish_findings.c ${checker}/publish_stacks.c ${checker}/script_lines.c)
 target_link_libraries(race_staged PUBLIC wb_trace wb_race)
 add_executable(race_stories stories.c)
 target_link_libraries(race_stories PRIVATE race_staged)

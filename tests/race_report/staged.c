@@ -30,6 +30,11 @@ const struct place *place_get(uint32_t place)
     return &places[place];
 }
 
+bool places_overflowed(void)
+{
+    return false;
+}
+
 uint32_t places_count(void)
 {
     return last_place + 1;

@@ -24,6 +24,18 @@ static const char system_functions[] =
 /* What nvcc writes, and gives lines in the user's file. */
 static const char generated_functions[] = "*__device_stub_*\n__cudaLaunch*\n__nv_*\n__sti__*";
 
+static const char installed_packages[] = "*/site-packages/*\n*/dist-packages/*";
+
+/* Packages that issue GPU work for others, and what they generate. */
+static const char python_frameworks[] =
+    "*-packages/torch/*\n*-packages/numpy/*\n*-packages/triton/*\n*-packages/cupy*\n"
+    "*-packages/jax*\n*-packages/numba*\n*-packages/cuda/*\n*-packages/pycuda/*\n"
+    "*-packages/tensorflow/*\n*/torchinductor_*\n<eval_with_key>*\n<frozen *";
+
+static const char python_sources[] = "*/lib/python3.*/*\n*/lib64/python3.*/*\n*/python3*.zip/*";
+static const char python_libraries[] =
+    "python\npython3*\nlibpython3*\nlibffi*\nlibtorch*\nlibc10*\nlibgomp*\nlib*blas*\nlibmkl*";
+
 static const char *keep(struct report *report, char *text, const char *fallback)
 {
     const char *kept =
@@ -87,6 +99,34 @@ static bool is_systems(const struct code_frame *frame)
     return is_runtime_entry(name) || is_among(name, system_functions);
 }
 
+/* Such as bin/torchrun, which only calls a package. */
+static bool is_launcher(const struct code_frame *frame)
+{
+    const char *name = path_last_part(frame->file);
+
+    return name - frame->file >= 5 && !strncmp(name - 5, "/bin/", 5) && !strchr(name, '.') &&
+           frame->function.brief && !strcmp(frame->function.brief, "<module>");
+}
+
+static enum python_owner find_python_owner(const struct code_frame *frame)
+{
+    if (!frame->is_script) {
+        bool is_foreign = !frame->file || frame->is_systems ||
+                          is_among(frame->file, installed_packages) ||
+                          is_among(frame->file, python_frameworks) ||
+                          is_among(frame->library, installed_packages) ||
+                          is_among(frame->library, python_sources) ||
+                          (frame->library && is_among(path_last_part(frame->library), python_libraries));
+
+        return is_foreign ? PYTHON_NOBODY : PYTHON_USER;
+    }
+    if (is_among(frame->file, python_frameworks) || is_launcher(frame))
+        return PYTHON_FRAMEWORK;
+    if (is_among(frame->file, installed_packages))
+        return PYTHON_PACKAGE;
+    return is_among(frame->file, python_sources) ? PYTHON_FRAMEWORK : PYTHON_USER;
+}
+
 /* A header that is reached by two routes is still one file. The sources need not be here. */
 static void straighten_path(char *path)
 {
@@ -113,10 +153,12 @@ void code_frame_finish(struct report *report, struct code_frame *frame)
     char *file = frame->file ? arena_strdup(&report->arena, frame->file) : NULL;
 
     report->out_of_memory |= frame->file && !file;
-    frame->is_systems = is_systems(frame);
+    frame->is_systems = !frame->is_script && is_systems(frame);
     frame->file = file;
-    if (file)
-        straighten_path(file);
+    if (!file)
+        return;
+    straighten_path(file);
+    frame->python_owner = find_python_owner(frame);
 }
 
 /* nvcc gives the host a function with the kernel's name and line, which only calls the stub. */
@@ -152,18 +194,28 @@ static bool is_inside_runtime(const struct code_place *place, size_t index)
 
 void code_place_find_headline(struct code_place *place, const struct code_name *kernel)
 {
-    for (size_t i = 0; i < place->count && !place->is_users; i++) {
+    bool is_pythons = place->has_script;
+    enum python_owner best = PYTHON_NOBODY;
+
+    for (size_t i = 0; i < place->count && (is_pythons || !place->is_users); i++) {
         const struct code_frame *frame = place->frames[i];
 
-        if (frame->is_systems || is_inside_runtime(place, i))
+        if (frame->is_systems || (is_pythons && frame->python_owner <= best) ||
+            (!frame->is_script && is_inside_runtime(place, i)))
             continue;
-        if (stands_for_kernel(&frame->function, kernel)) {
+        if (!frame->is_script && stands_for_kernel(&frame->function, kernel)) {
             kernel = NULL;
             continue;
         }
         place->headline = i;
         place->is_users = true;
+        best = frame->python_owner;
     }
+}
+
+bool code_place_has_own_line(const struct code_place *place)
+{
+    return code_place_headline(place)->python_owner == PYTHON_USER;
 }
 
 const struct code_frame *code_place_headline(const struct code_place *place)

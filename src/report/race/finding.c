@@ -49,3 +49,9 @@ const char *scope_name(enum race_scope scope)
 
     return names[scope];
 }
+
+bool access_goes_by_launch(const struct found_access *access)
+{
+    return access->in_kernel && code_place_headline(&access->enqueued)->is_script &&
+           !code_place_has_own_line(&access->place);
+}

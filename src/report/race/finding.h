@@ -65,6 +65,10 @@ const char *scope_name(enum race_scope scope); /* NULL if it is not atomic */
 /* Such as "host function". */
 const char *action_noun(enum action action);
 
+/* Whether a kernel's access is told from others by its launch alone. To a script, the instructions
+ * of a library's kernels mean nothing. */
+bool access_goes_by_launch(const struct found_access *access);
+
 /* Appends what the checker has published. The report must have its kernels and sites, and lends its
  * arena. False if some record is damaged. */
 bool findings_read(struct report *report, const struct shared_memory *shared,

@@ -51,8 +51,8 @@ static void print_place_members(FILE *out, const struct code_place *place)
         fputs(i ? ",\n      {" : "\n      {", out);
         print_source(out, frame);
         print_text(out, ", \"library\": ", frame->library);
-        fprintf(out, ", \"offset\": %" PRIu64 ", \"inlined\": %s}", frame->offset,
-                frame->is_inlined ? "true" : "false");
+        fprintf(out, ", \"offset\": %" PRIu64 ", \"inlined\": %s, \"python\": %s}", frame->offset,
+                frame->is_inlined ? "true" : "false", frame->is_script ? "true" : "false");
     }
     fputc(']', out);
 }

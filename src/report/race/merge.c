@@ -37,8 +37,11 @@ static uint64_t hash_place(uint64_t hash, const struct code_place *place)
 /* A line in Thrust's headers serves many kernels, so there the launch counts too. */
 static uint64_t hash_site(const struct found_access *access)
 {
-    uint64_t hash = hash_place(hash_number(HASH_SEED, access->action), &access->place);
+    uint64_t hash = hash_number(HASH_SEED, access->action);
 
+    if (access_goes_by_launch(access))
+        return hash_place(hash, &access->enqueued);
+    hash = hash_place(hash, &access->place);
     if (!access->place.count)
         hash = hash_text(hash, access->kernel.mangled);
     return access->place.is_users ? hash : hash_place(hash, &access->enqueued);

@@ -21,7 +21,7 @@ static void count_findings(struct race_report *report)
         for (const struct found_access *access = finding->accesses; access < finding->accesses + 2;
              access++) {
             *(access->in_kernel ? &kernel_lacks_lines : &host_lacks_lines) |=
-                lacks_lines(&access->place);
+                lacks_lines(&access->place) && !access_goes_by_launch(access);
             host_lacks_lines |= lacks_lines(&access->enqueued);
         }
     }

@@ -25,6 +25,7 @@ struct stack_reader {
     struct code_place stacks[SHARED_LIST_ITEMS];
     union {
         struct shared_race_file file;
+        struct shared_race_line line;
         uint8_t bytes[SHARED_RECORD_BYTES];
     } record;
 };
@@ -127,6 +128,38 @@ static bool name_frames(struct stack_reader *reader, struct named_address *named
     return named->frames;
 }
 
+static bool name_script_frame(struct stack_reader *reader, struct named_address *named)
+{
+    const struct shared_race_line *record = &reader->record.line;
+    uint64_t index = named->address.offset - 1;
+    int size = index < SHARED_LIST_ITEMS
+                   ? shared_list_read(reader->shared, SHARED_RACE_LINES, index, &reader->record)
+                   : 0;
+
+    if (size <= (int)sizeof *record || reader->record.bytes[size - 1] ||
+        sizeof *record + strlen(record->text) + 1 == (size_t)size)
+        return false;
+    const char *name =
+        arena_strdup(&reader->report->arena, record->text + strlen(record->text) + 1);
+
+    reader->report->out_of_memory |= !name;
+    named->frames = name ? allocate(reader, 1, sizeof *named->frames) : NULL;
+    if (!named->frames)
+        return false;
+    /* A suppression may leave out the class, as a traceback does. */
+    const char *dot = strrchr(name, '.');
+
+    named->count = 1;
+    *named->frames = (struct code_frame){
+        .function = {.mangled = dot ? dot + 1 : name, .full = name, .templated = name, .brief = name},
+        .file = record->text,
+        .line = record->line,
+        .is_script = true,
+    };
+    code_frame_finish(reader->report, named->frames);
+    return true;
+}
+
 static int compare_addresses(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(struct shared_race_frame));
@@ -144,10 +177,36 @@ static const struct named_address *get_address(struct stack_reader *reader,
     if (!named)
         return NULL;
     named->address = address;
-    if (!name_frames(reader, named))
+    if (!(address.file == RACE_SCRIPT ? name_script_frame : name_frames)(reader, named))
         return NULL;
     tsearch(named, &reader->addresses, compare_addresses);
     return named;
+}
+
+static bool runs_script(const struct named_address *named)
+{
+    static const char loop[] = "_PyEval_EvalFrame";
+    const char *name = named->frames[named->count - 1].function.mangled;
+
+    return name && !strncmp(name, loop, strlen(loop));
+}
+
+/* A script's frames go before the interpreter's loop, and so before a program that embeds it. */
+static void put_script_in_place(const struct named_address **named, size_t depth)
+{
+    size_t at = 0, script = 0;
+
+    while (script < depth && named[script]->address.file != RACE_SCRIPT)
+        script++;
+    while (at < script && !runs_script(named[at]))
+        at++;
+    for (; script < depth; at++, script++) {
+        const struct named_address *moved = named[script];
+
+        for (size_t i = script; i > at; i--)
+            named[i] = named[i - 1];
+        named[at] = moved;
+    }
 }
 
 static bool read_stack(struct stack_reader *reader, uint32_t index, struct code_place *out)
@@ -165,7 +224,9 @@ static bool read_stack(struct stack_reader *reader, uint32_t index, struct code_
         if (!named[i])
             return false;
         count += named[i]->count;
+        out->has_script |= addresses[i].file == RACE_SCRIPT;
     }
+    put_script_in_place(named, depth);
     out->frames = allocate(reader, count, sizeof *out->frames);
     for (size_t i = 0; out->frames && i < depth; i++)
         for (size_t inlined = 0; inlined < named[i]->count; inlined++)

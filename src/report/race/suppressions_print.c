@@ -48,6 +48,10 @@ static void print_place(FILE *out, const char *prefix, const struct code_place *
 static void print_access(FILE *out, const char *prefix, const struct found_access *access)
 {
     print_condition(out, prefix, "action", action_name(access->action), 0);
+    if (access_goes_by_launch(access)) {
+        print_place(out, prefix, &access->enqueued);
+        return;
+    }
     print_place(out, prefix, &access->place);
     if (!access->place.count)
         print_condition(out, prefix, "kernel", access->kernel.brief, 0);

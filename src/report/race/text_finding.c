@@ -50,13 +50,14 @@ static void print_frame(const struct printer *printer, const struct code_frame *
 
 static bool is_main(const struct code_frame *frame)
 {
-    return frame->function.brief && !strcmp(frame->function.brief, "main");
+    return !frame->is_script && frame->function.brief && !strcmp(frame->function.brief, "main");
 }
 
 /* Ends the line, and lists the callers below it. */
 static void print_place(const struct printer *printer, const struct code_place *place, int indent)
 {
     const struct code_frame *frame = code_place_headline(place);
+    enum python_owner least = min_u64(frame->python_owner, PYTHON_PACKAGE);
     size_t shown = 0, limit = frame->file ? CALLERS_WITH_LINES : CALLERS_WITHOUT_LINES;
 
     if (place->count) {
@@ -66,7 +67,8 @@ static void print_place(const struct printer *printer, const struct code_place *
     fputc('\n', printer->out);
     for (size_t i = place->headline + 1; i < place->count && !is_main(frame); i++) {
         frame = place->frames[i];
-        if (place->is_users && frame->is_systems)
+        if ((place->is_users && frame->is_systems) ||
+            (place->has_script && frame->python_owner < least))
             continue;
         if (shown++ == limit) {
             fprintf(printer->out, "%*s...\n", indent, "");

@@ -123,7 +123,8 @@ static void add_full_lists(struct race_report *report, const _Atomic uint32_t *o
     if (overflowed[SHARED_PROBED] || overflowed[SHARED_UNPROBED] || overflowed[SHARED_FUNCTIONS] ||
         overflowed[SHARED_COVERAGE])
         add_unchecked(report, 0, "kernels that came after the list of them was full");
-    if (overflowed[SHARED_RACE_STACKS] || overflowed[SHARED_RACE_FILES])
+    if (overflowed[SHARED_RACE_STACKS] || overflowed[SHARED_RACE_FILES] ||
+        overflowed[SHARED_RACE_LINES])
         report_add_note(&report->base, "there was no room for every stack");
 }
 
