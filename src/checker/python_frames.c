@@ -122,7 +122,9 @@ static size_t encode(struct text text, char *out, size_t room)
         for (unsigned byte = 0; byte <= tail && size + byte + 1 < room; byte++) {
             uint32_t bits = (point ? point : '?') >> 6 * (tail - byte);
 
-            out[size + byte] = (char)(byte ? 0x80 | (bits & 63) : tail ? 0xf80 >> tail | bits : bits);
+            out[size + byte] = (char)(byte   ? 0x80 | (bits & 63)
+                                      : tail ? 0xf80 >> tail | bits
+                                             : bits);
         }
         size += tail + 1;
     }

@@ -1,7 +1,8 @@
 /* The compiler's unwinder interprets tables for each frame. So for each stack that it has walked,
  * the memo keeps how far each return address lies from the one before, under a hash of all before.
  * The next walk reads those slots, and asks the unwinder only if it finds something new.
- * Only alloca can mislead it: two stacks would have to agree in their tops and in every slot read. */
+ * Only alloca can mislead it: two stacks would have to agree in their tops and in every slot read.
+ */
 #include "checker/unwind.h"
 
 #include <dlfcn.h>

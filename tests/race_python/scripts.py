@@ -35,10 +35,11 @@ def lines() -> None:
 
 
 def launches() -> None:
-    memory = gpu.device_memory()
-    gpu.launch(BUILT / "pair.cubin", memory, first)  # mark: launch
-    gpu.launch(BUILT / "pair.cubin", memory, second)  # mark: rival
-    gpu.launch(BUILT / "pair.cubin", memory, second)  # mark: again
+    one, other = gpu.device_memory(), gpu.device_memory()
+    for memory in (one, other):
+        gpu.launch(BUILT / "pair.cubin", memory, first)  # mark: launch
+    gpu.launch(BUILT / "pair.cubin", one, second)  # mark: rival
+    gpu.launch(BUILT / "pair.cubin", other, second)  # mark: again
 
 
 def generator() -> Iterator[object]:
@@ -72,7 +73,11 @@ def shapes() -> None:
     thread.start()
     thread.join()
     for name in ("é", "函数", "𠀀"):
-        exec(compile(f"def {name}(): gpu.read(result)\n{name}()", f"/{name}/\x1b.py", "exec"), None, {})
+        exec(
+            compile(f"def {name}(): gpu.read(result)\n{name}()", f"/{name}/\x1b.py", "exec"),
+            None,
+            {},
+        )
     for number in range(20):  # each has the addresses of the one before
         exec(compile("gpu.read(result)", f"/made/{number:02}.py", "exec"))
         exec(compile("\n" * number + "gpu.read(result)", "/made/again.py", "exec"))

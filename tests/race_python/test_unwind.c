@@ -110,7 +110,8 @@ static void a_full_memo_only_forgets(void **state)
 
 static void a_peek_gives_zero_for_a_fault(void **state)
 {
-    uint64_t word = 7, page = (uintptr_t)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint64_t word = 7,
+             page = (uintptr_t)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     (void)state;
     if (!hostwatch_start((struct hostwatch_setup){.sigaction = sigaction}))

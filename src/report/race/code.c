@@ -111,12 +111,12 @@ static bool is_launcher(const struct code_frame *frame)
 static enum python_owner find_python_owner(const struct code_frame *frame)
 {
     if (!frame->is_script) {
-        bool is_foreign = !frame->file || frame->is_systems ||
-                          is_among(frame->file, installed_packages) ||
-                          is_among(frame->file, python_frameworks) ||
-                          is_among(frame->library, installed_packages) ||
-                          is_among(frame->library, python_sources) ||
-                          (frame->library && is_among(path_last_part(frame->library), python_libraries));
+        bool is_foreign =
+            !frame->file || frame->is_systems || is_among(frame->file, installed_packages) ||
+            is_among(frame->file, python_frameworks) ||
+            is_among(frame->library, installed_packages) ||
+            is_among(frame->library, python_sources) ||
+            (frame->library && is_among(path_last_part(frame->library), python_libraries));
 
         return is_foreign ? PYTHON_NOBODY : PYTHON_USER;
     }

@@ -151,7 +151,10 @@ static bool name_script_frame(struct stack_reader *reader, struct named_address 
 
     named->count = 1;
     *named->frames = (struct code_frame){
-        .function = {.mangled = dot ? dot + 1 : name, .full = name, .templated = name, .brief = name},
+        .function = {.mangled = dot ? dot + 1 : name,
+                     .full = name,
+                     .templated = name,
+                     .brief = name},
         .file = record->text,
         .line = record->line,
         .is_script = true,
