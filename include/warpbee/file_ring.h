@@ -23,7 +23,7 @@ enum wbee_file_engine {
 
 /* cuFile serves only direct requests on device memory, and only where it has a native path. */
 enum wbee_cufile_use {
-    WBEE_CUFILE_IF_FASTER,
+    WBEE_CUFILE_IF_FASTER, /* and if the nvidia-fs module is loaded */
     WBEE_CUFILE_NEVER,
     WBEE_CUFILE_IF_POSSIBLE,
 };

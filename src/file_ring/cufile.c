@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/util.h"
 #include "driver/clock.h"
@@ -45,6 +46,16 @@ static void load(void)
     else if (!(facts.module_major && facts.native_storage) &&
              !(facts.native_storage >> CUFILE_PEER_TO_PEER_BIT & 1))
         error_format(&obstacle, "cuFile has only its compatibility mode here");
+}
+
+/* cuFile is slow to start and leaves a log file, so it is not started on an off chance. */
+void cufile_choice_init(struct cufile_choice *choice, enum wbee_cufile_use use)
+{
+    *choice = (struct cufile_choice){.lock = PTHREAD_MUTEX_INITIALIZER, .use = use};
+    if (use == WBEE_CUFILE_IF_FASTER && access(CUFILE_MODULE_FOLDER, F_OK)) {
+        choice->use = WBEE_CUFILE_NEVER;
+        error_format(&choice->note, "no cuFile: the nvidia-fs module is not loaded");
+    }
 }
 
 static bool is_eligible(const struct cufile_choice *choice, const struct piece *piece)

@@ -25,6 +25,8 @@ struct cufile_choice {
     struct error note;
 };
 
+void cufile_choice_init(struct cufile_choice *choice, enum wbee_cufile_use use);
+
 /* Moves the piece if cuFile can and should; else, and on any failure, the piece is left to staging.
  * Needs a visit to the buffer's GPU. */
 void cufile_try(struct cufile_choice *choice, struct piece *piece);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #define CUFILE_LIBRARY "libcufile.so.0"
+#define CUFILE_MODULE_FOLDER "/proc/driver/nvidia-fs"
 
 enum {
     CUFILE_DESCRIPTOR = 1,        /* CU_FILE_HANDLE_TYPE_OPAQUE_FD */

@@ -74,16 +74,15 @@ int ring_create(const struct wbee_file_ring_options *options, struct wbee_file_r
     struct wbee_file_ring *ring = malloc(sizeof *ring);
     if (!ring)
         return error_no_memory(error);
-    *ring = (struct wbee_file_ring){
-        .options = settled,
-        .process = getpid(),
-        .files.lock = PTHREAD_MUTEX_INITIALIZER,
-        .cufile = {.lock = PTHREAD_MUTEX_INITIALIZER, .use = settled.cufile},
-        .submit_lock = PTHREAD_MUTEX_INITIALIZER,
-        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-        .has_work = PTHREAD_COND_INITIALIZER,
-        .has_completions = PTHREAD_COND_INITIALIZER,
-        .wake_at = SIZE_MAX};
+    *ring = (struct wbee_file_ring){.options = settled,
+                                    .process = getpid(),
+                                    .files.lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .submit_lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                                    .has_work = PTHREAD_COND_INITIALIZER,
+                                    .has_completions = PTHREAD_COND_INITIALIZER,
+                                    .wake_at = SIZE_MAX};
+    cufile_choice_init(&ring->cufile, settled.cufile);
     status = workers_start(ring, error);
     if (status)
         ring_destroy(ring);

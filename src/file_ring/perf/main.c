@@ -120,7 +120,7 @@ static void print_paths(const struct wbee_file_ring_info *info)
             printf(" %s", names[bit]);
     if (info->engine_note[0])
         printf(" (%s)", info->engine_note);
-    if (info->cufile_note[0])
+    if (info->cufile_note[0] && info->paths & WBEE_FILE_PATH_DIRECT)
         printf(" (%s)", info->cufile_note);
     putchar('\n');
 }
