@@ -16,14 +16,14 @@ enum {
     RACE_STACK_FRAMES = 96,
 };
 
-enum tally { TALLY_LAUNCHES, TALLY_TRANSFERS, TALLY_HOST_ACCESSES, TALLIES };
+enum race_tally { TALLY_LAUNCHES, TALLY_TRANSFERS, TALLY_HOST_ACCESSES, RACE_TALLIES };
 
 struct shared_race {
     struct race_options options;
     uint32_t enabled;
     _Atomic uint32_t processes; /* in which the checker started */
     _Atomic uint32_t unsettled; /* of those */
-    _Atomic uint64_t tallies[TALLIES];
+    _Atomic uint64_t tallies[RACE_TALLIES];
     /* By index in the list. The record comes first, so its count may be missing. */
     _Atomic uint64_t finding_counts[RACE_MAX_PUBLISHED];
     _Atomic uint64_t unchecked_counts[RACE_MAX_UNCHECKED];

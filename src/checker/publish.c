@@ -46,7 +46,7 @@ void publish_unchecked(uint64_t count, const char *format, ...)
     errno = saved_errno;
 }
 
-void publish_tally(enum tally tally, uint64_t count)
+void publish_tally(enum race_tally tally, uint64_t count)
 {
     struct shared_memory *shared = destination;
 

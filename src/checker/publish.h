@@ -16,7 +16,7 @@ void publish_unchecked(uint64_t count, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* What the report says was checked. Needs no lock. */
-void publish_tally(enum tally tally, uint64_t count);
+void publish_tally(enum race_tally tally, uint64_t count);
 
 /* Whether everything that the process has done so far has been judged. One that ends otherwise
  * leaves the report incomplete. Needs no lock. */

@@ -38,7 +38,7 @@ int race_report_gather(struct race_report *report, const struct shared_memory *s
     struct report *base = &report->base;
 
     report->processes = shared->race.processes;
-    for (int tally = 0; tally < TALLIES; tally++)
+    for (int tally = 0; tally < RACE_TALLIES; tally++)
         report->tallies[tally] = shared->race.tallies[tally];
     report_add_kernels(base, shared, result);
     vec_for_each (kernel, &base->kernels)

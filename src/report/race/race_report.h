@@ -16,7 +16,7 @@ struct race_report {
     struct finding_list findings;
     size_t races, unguaranteed, suppressed; /* which come in this order */
     VEC(struct unchecked) unchecked;
-    uint64_t tallies[TALLIES];
+    uint64_t tallies[RACE_TALLIES];
     uint32_t processes, probed_kernels;
 
     /* The caller's. */
