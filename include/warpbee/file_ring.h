@@ -16,7 +16,7 @@ struct wbee_buffer;
 struct wbee_file_ring;
 
 enum wbee_file_engine {
-    WBEE_FILE_ENGINE_DEFAULT, /* threads */
+    WBEE_FILE_ENGINE_DEFAULT, /* io_uring for direct requests, and threads for the rest */
     WBEE_FILE_ENGINE_THREADS, /* each thread calls pread and pwrite */
     WBEE_FILE_ENGINE_URING,   /* each thread has an io_uring; threads where that is refused */
 };
@@ -101,11 +101,11 @@ WBEE_API int wbee_file_ring_wait(struct wbee_file_ring *ring,
 struct wbee_file_ring_info {
     size_t size;
     uint32_t entries, threads, chunk_bytes;
-    uint32_t engine;        /* the one in use, never WBEE_FILE_ENGINE_DEFAULT */
+    uint32_t engine;        /* WBEE_FILE_ENGINE_THREADS once io_uring has been refused */
     uint32_t paths;         /* of all requests that have completed */
     uint32_t in_flight;     /* submitted, and not complete */
     uint64_t staging_bytes; /* allocated so far */
-    char engine_note[160];  /* why it is not the one asked for, or "" */
+    char engine_note[160];  /* why io_uring was refused, or "" */
     char cufile_note[160];  /* why cuFile was last passed over, or "" */
 };
 

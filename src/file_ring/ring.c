@@ -49,8 +49,6 @@ static int settle_options(struct wbee_file_ring_options *options, struct error *
         return error_set(error, EINVAL, "the engine, the use of cuFile or `reserved` is not valid");
     if (!options->entries)
         options->entries = DEFAULT_ENTRIES;
-    if (!options->engine)
-        options->engine = WBEE_FILE_ENGINE_THREADS;
     if (!options->threads)
         options->threads = default_threads(options->chunk_bytes);
     uint32_t room = MAX_STAGING_BYTES / CHUNKS_PER_THREAD / options->threads;
@@ -123,13 +121,13 @@ void ring_get_info(struct wbee_file_ring *ring, struct wbee_file_ring_info *info
     *info = (struct wbee_file_ring_info){.entries = ring->options.entries,
                                          .threads = ring->options.threads,
                                          .chunk_bytes = ring->options.chunk_bytes,
-                                         .engine = ring->options.engine,
                                          .staging_bytes = ring->staging_bytes};
-    copy_note(info->engine_note, sizeof info->engine_note, &ring->engine_note);
     pthread_mutex_lock(&ring->cufile.lock);
     copy_note(info->cufile_note, sizeof info->cufile_note, &ring->cufile.note);
     pthread_mutex_unlock(&ring->cufile.lock);
     pthread_mutex_lock(&ring->lock);
+    info->engine = ring->engine_note.text[0] ? WBEE_FILE_ENGINE_THREADS : ring->options.engine;
+    copy_note(info->engine_note, sizeof info->engine_note, &ring->engine_note);
     info->paths = ring->paths;
     info->in_flight = ring->in_flight;
     pthread_mutex_unlock(&ring->lock);

@@ -10,9 +10,8 @@
 #include "file_ring/request.h"
 
 struct wbee_file_ring {
-    struct wbee_file_ring_options options; /* with no field left to its default */
+    struct wbee_file_ring_options options; /* with the numbers filled in */
     pid_t process;
-    struct error engine_note;
     struct worker *workers;
     struct ring_files files;
     struct cufile_choice cufile;
@@ -31,6 +30,7 @@ struct wbee_file_ring {
     size_t in_flight;
     size_t wake_at; /* the fewest completions that somebody waits for */
     uint32_t paths;
+    struct error engine_note; /* once io_uring has been refused */
     bool is_closing;
 };
 

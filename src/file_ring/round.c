@@ -4,9 +4,10 @@
 #include "driver/clock.h"
 #include "file_ring/file_io.h"
 
-#define for_each_piece(piece, round)                                                        \
-    for (struct piece *piece = (round)->pieces; (piece) < (round)->pieces + (round)->count; \
-         (piece)++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declarator. */
+#define for_each_piece(piece, round) \
+    for (struct piece *piece = (round)->pieces; piece < (round)->pieces + (round)->count; piece++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct request *leader(const struct round *round)
 {
@@ -20,8 +21,7 @@ static bool is_left_to_staging(const struct piece *piece)
 
 static void fail_round(struct round *round, int status, const struct error *error)
 {
-    for_each_piece(piece, round)
-    {
+    for_each_piece (piece, round) {
         if (!(piece->paths & WBEE_FILE_PATH_CUFILE) && (!piece->status || piece->moved))
             piece_fail(piece, 0, status, error);
     }
@@ -60,8 +60,7 @@ static int place_pieces(struct worker *worker, struct round *round, struct error
     struct wbee_file_ring *ring = worker->ring;
     uint64_t used = 0;
 
-    for_each_piece(piece, round)
-    {
+    for_each_piece (piece, round) {
         piece->memory = piece_place(piece);
         if (!is_left_to_staging(piece) || !piece_needs_staging(piece))
             continue;
@@ -75,15 +74,35 @@ static int place_pieces(struct worker *worker, struct round *round, struct error
     return 0;
 }
 
+/* On the page cache the engines are as fast. Past it, io_uring keeps the disk's queue full. */
+static struct uring *uring_for(struct worker *worker, struct round *round)
+{
+    struct wbee_file_ring *ring = worker->ring;
+    bool is_wanted = ring->options.engine == WBEE_FILE_ENGINE_URING;
+    struct error error;
+
+    for_each_piece (piece, round)
+        is_wanted |= piece->is_direct;
+    if (!is_wanted || ring->options.engine == WBEE_FILE_ENGINE_THREADS)
+        return NULL;
+    if (!worker->has_tried_uring && uring_create(&worker->uring, &error)) {
+        pthread_mutex_lock(&ring->lock);
+        ring->engine_note = error;
+        pthread_mutex_unlock(&ring->lock);
+    }
+    worker->has_tried_uring = true;
+    return worker->uring;
+}
+
 static void run_file_side(struct worker *worker, struct round *round)
 {
     uint64_t start = clock_now_ns(), bytes = 0;
 
-    file_io_run(worker->uring, round->pieces, round->count);
+    file_io_run(uring_for(worker, round), round->pieces, round->count);
     uint64_t ns = clock_now_ns() - start;
-    for_each_piece(piece, round) bytes += is_left_to_staging(piece) ? piece->size : 0;
-    for_each_piece(piece, round)
-    {
+    for_each_piece (piece, round)
+        bytes += is_left_to_staging(piece) ? piece->size : 0;
+    for_each_piece (piece, round) {
         if (is_left_to_staging(piece))
             cufile_time_staged(&worker->ring->cufile, piece, ns * piece->size / max_u64(bytes, 1));
     }
@@ -111,12 +130,14 @@ static int begin_on_gpu(struct worker *worker, struct round *round, struct error
 
     if (status)
         return status;
-    for_each_piece(piece, round) cufile_try(&worker->ring->cufile, piece);
+    for_each_piece (piece, round)
+        cufile_try(&worker->ring->cufile, piece);
     if ((status = place_pieces(worker, round, error)))
         return status;
     if (!leader(round)->writes)
         run_file_side(worker, round);
-    for_each_piece(piece, round) start_copy(piece, lane.stream);
+    for_each_piece (piece, round)
+        start_copy(piece, lane.stream);
     struct gpu_event *event = lane.events[round - worker->rounds];
     status = gpu_event_record(event, lane.stream, error);
     if (status)
@@ -131,8 +152,7 @@ static void check_buffers(struct round *round)
 {
     struct error error;
 
-    for_each_piece(piece, round)
-    {
+    for_each_piece (piece, round) {
         const struct request *request = piece->request;
         int status = buffer_check(request->buffer, request->buffer_offset + piece->offset,
                                   piece->size, &error);
@@ -153,7 +173,7 @@ bool round_begin(struct worker *worker, struct round *round)
     check_buffers(round);
     if (!buffer_is_on_gpu(buffer)) {
         if (!(status = place_pieces(worker, round, &error)))
-            file_io_run(worker->uring, round->pieces, round->count);
+            file_io_run(uring_for(worker, round), round->pieces, round->count);
     } else if (!(status = gpu_enter(buffer->device, &visit, &error))) {
         status = begin_on_gpu(worker, round, &error);
         gpu_leave(&visit);
@@ -192,6 +212,7 @@ void rounds_free(struct worker *worker)
         }
     }
     vec_free(&worker->lanes);
+    uring_destroy(worker->uring);
     for (unsigned i = 0; i < ROUNDS; i++)
         staging_free(&worker->rounds[i].staging, &worker->ring->staging_bytes);
 }

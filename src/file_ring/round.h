@@ -28,7 +28,8 @@ struct worker {
     struct wbee_file_ring *ring;
     pthread_t thread;
     bool is_started;
-    struct uring *uring; /* or NULL */
+    struct uring *uring; /* NULL until it is wanted, and if it is refused */
+    bool has_tried_uring;
     struct round rounds[ROUNDS];
     VEC(struct lane) lanes;
 };
@@ -37,5 +38,5 @@ struct worker {
 bool round_begin(struct worker *worker, struct round *round);
 void round_end(struct worker *worker, struct round *round);
 
-/* Frees the worker's staging and lanes. */
+/* Frees the worker's staging, lanes and io_uring. */
 void rounds_free(struct worker *worker);

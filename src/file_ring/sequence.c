@@ -60,7 +60,8 @@ int sequence_begin(struct wbee_file_ring *ring, int device, struct gpu_stream *s
 
 static struct mover *next_mover(struct sequence *sequence)
 {
-    sequence->next_mover = (sequence->next_mover + 1) % sequence->mover_count;
+    if (++sequence->next_mover == sequence->mover_count)
+        sequence->next_mover = 0;
     return &sequence->movers[sequence->next_mover];
 }
 

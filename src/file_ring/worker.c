@@ -79,27 +79,11 @@ static void *serve(void *argument)
     return NULL;
 }
 
-static void create_urings(struct wbee_file_ring *ring)
-{
-    for (unsigned i = 0; i < ring->options.threads; i++) {
-        if (!uring_create(&ring->workers[i].uring, &ring->engine_note))
-            continue;
-        while (i--) {
-            uring_destroy(ring->workers[i].uring);
-            ring->workers[i].uring = NULL;
-        }
-        ring->options.engine = WBEE_FILE_ENGINE_THREADS;
-        return;
-    }
-}
-
 int workers_start(struct wbee_file_ring *ring, struct error *error)
 {
     ring->workers = calloc(ring->options.threads, sizeof *ring->workers);
     if (!ring->workers)
         return error_no_memory(error);
-    if (ring->options.engine == WBEE_FILE_ENGINE_URING)
-        create_urings(ring);
     for (unsigned i = 0; i < ring->options.threads; i++) {
         struct worker *worker = &ring->workers[i];
 
@@ -121,7 +105,6 @@ void workers_stop(struct wbee_file_ring *ring)
             pthread_join(worker->thread, NULL);
             rounds_free(worker);
         }
-        uring_destroy(worker->uring);
     }
     free(ring->workers);
 }

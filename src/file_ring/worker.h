@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "file_ring/ring.h"
 
-/* Falls back to the threads engine where io_uring is refused. Stop them even after a failure. */
+/* Stop them even after a failure. */
 int workers_start(struct wbee_file_ring *ring, struct error *error);
 
 /* Once the ring is closing. */

@@ -1,4 +1,4 @@
-set(scenarios scenarios.c ../buffer/peer.c)
+set(scenarios scenario_errors.c scenario_ranges.c scenario_sharing.c ../buffer/peer.c)
 warpbee_test(test_file_ring_host libwarpbee)
 target_sources(test_file_ring_host PRIVATE ${scenarios})
 

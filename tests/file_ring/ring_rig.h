@@ -32,7 +32,7 @@ static inline int new_file(size_t size, uint64_t seed)
 {
     char path[] = BUILD_DIR "/file_ring.XXXXXX";
     int file = mkostemp(path, O_CLOEXEC);
-    uint8_t *bytes = pattern(size, seed);
+    uint8_t *bytes = pattern(max_u64(size, 1), seed);
 
     assert_true(file >= 0);
     unlink(path);

@@ -12,6 +12,20 @@ struct setting {
 /* Set before they run. */
 extern struct setting setting;
 
+#define SCENARIO(name) void name(__attribute__((unused)) void **state)
+
+static inline struct wbee_file_ring *small_ring(void)
+{
+    return RING(.threads = 3, .chunk_bytes = 16 * KIB, .engine = setting.engine);
+}
+
+static inline void run(struct wbee_file_ring *ring, struct wbee_file_completion *sorted,
+                       size_t count)
+{
+    assert_int_equal(setting.submit(ring), count);
+    collect(ring, sorted, count);
+}
+
 void random_ranges_match_a_model(void **state);
 void each_bad_request_has_its_own_error(void **state);
 void a_short_file_delivers_what_it_has(void **state);

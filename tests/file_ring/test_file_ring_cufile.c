@@ -12,7 +12,8 @@ static const char *obstacle;
 /* Reads and writes a device buffer, and checks the bytes. */
 static struct wbee_file_ring_info round_trip(enum wbee_cufile_use use, uint32_t flags)
 {
-    struct wbee_file_ring *ring = RING(.chunk_bytes = 16 * KIB, .cufile = use);
+    struct wbee_file_ring *ring =
+        RING(.chunk_bytes = 16 * KIB, .engine = WBEE_FILE_ENGINE_THREADS, .cufile = use);
     struct wbee_buffer *buffer = created(SIZE, WBEE_ON_DEVICE(0));
     int source = new_file(SIZE, 1), target = new_file(0, 0);
 

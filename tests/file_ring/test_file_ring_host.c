@@ -34,7 +34,7 @@ TEST(options_stay_within_the_staging_limit)
         struct wbee_file_ring_info info = ring_info(rings[i]);
 
         assert_in_range((uint64_t)4 * info.threads * info.chunk_bytes, 64 * MIB, 256 * MIB);
-        assert_int_equal(info.engine, WBEE_FILE_ENGINE_THREADS);
+        assert_int_equal(info.engine, WBEE_FILE_ENGINE_DEFAULT);
         assert_int_equal(info.staging_bytes, 0);
         wbee_file_ring_destroy(rings[i]);
     }
@@ -76,20 +76,24 @@ TEST(completions_name_their_path)
     int file = new_file(64 * KIB, 1);
     uint32_t direct = has_direct_io(file) ? WBEE_FILE_PATH_DIRECT : 0;
 
-    for (uint32_t engine = WBEE_FILE_ENGINE_THREADS; engine <= WBEE_FILE_ENGINE_URING; engine++) {
+    for (uint32_t engine = WBEE_FILE_ENGINE_DEFAULT; engine <= WBEE_FILE_ENGINE_URING; engine++) {
         struct wbee_file_ring *ring = RING(.engine = engine);
+
+        read_all(ring, buffer, file, 0, 0);
+        uint32_t cached_paths = run_one(ring).paths;
+        read_all(ring, buffer, file, WBEE_FILE_DIRECT, 0);
+        uint32_t direct_paths = run_one(ring).paths;
         struct wbee_file_ring_info info = ring_info(ring);
-        uint32_t path =
-            info.engine == WBEE_FILE_ENGINE_URING ? WBEE_FILE_PATH_URING : WBEE_FILE_PATH_THREADS;
+        uint32_t path = info.engine == WBEE_FILE_ENGINE_URING || (!info.engine && direct)
+                            ? WBEE_FILE_PATH_URING
+                            : WBEE_FILE_PATH_THREADS;
 
         assert_int_equal(info.engine == engine, !info.engine_note[0]);
-        read_all(ring, buffer, file, 0, 0);
-        assert_int_equal(run_one(ring).paths, path);
-        read_all(ring, buffer, file, WBEE_FILE_DIRECT, 0);
-        assert_int_equal(run_one(ring).paths, path | direct);
+        assert_int_equal(cached_paths, engine ? path : WBEE_FILE_PATH_THREADS);
+        assert_int_equal(direct_paths, path | direct);
         assert_int_equal(ring_info(ring).staging_bytes, 0);
         assert_done(
-            wbee_file_ring_prepare_read(ring, buffer, 1, file, 0, 9000, WBEE_FILE_DIRECT, 0));
+            wbee_file_ring_prepare_read(ring, buffer, 1, file, 0, 8192, WBEE_FILE_DIRECT, 0));
         assert_int_equal(run_one(ring).paths, path | direct | (direct ? WBEE_FILE_PATH_STAGED : 0));
         wbee_file_ring_destroy(ring);
     }
@@ -118,10 +122,11 @@ static bool reads_without(void *argument)
         return false;
     struct wbee_file_ring *ring = RING(.engine = WBEE_FILE_ENGINE_URING, .chunk_bytes = 4 * KIB);
     struct wbee_buffer *buffer = created(MIB, WBEE_ON_ANY_NODE);
-    struct wbee_file_ring_info info = ring_info(ring);
 
     read_all(ring, buffer, new_file(MIB, 1), 0, 0);
-    return run_one(ring).paths == WBEE_FILE_PATH_THREADS && holds(buffer, 1) &&
+    uint32_t paths = run_one(ring).paths;
+    struct wbee_file_ring_info info = ring_info(ring);
+    return paths == WBEE_FILE_PATH_THREADS && holds(buffer, 1) &&
            (number != SYS_io_uring_setup ||
             (info.engine == WBEE_FILE_ENGINE_THREADS && strstr(info.engine_note, "not permitted")));
 }

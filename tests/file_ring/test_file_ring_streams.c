@@ -245,7 +245,7 @@ int main(int argc, char **argv __attribute__((unused)))
     if (sem_init(&gate, 0, 0) || cuStreamCreate(&streams[0], CU_STREAM_NON_BLOCKING) ||
         cuStreamCreate(&streams[1], CU_STREAM_NON_BLOCKING))
         return 1;
-    setting = (struct setting){WBEE_ON_DEVICE(0), WBEE_FILE_ENGINE_THREADS, submit_after_stream};
+    setting = (struct setting){WBEE_ON_DEVICE(0), WBEE_FILE_ENGINE_DEFAULT, submit_after_stream};
     int failures = cmocka_run_group_tests_name("after a stream", scenarios, NULL, NULL);
     setting.submit = submit_in_streams;
     failures += cmocka_run_group_tests_name("in streams", scenarios, NULL, NULL);

@@ -8,10 +8,14 @@
 #include "file_ring/perf/perf.h"
 
 const struct path paths[] = {
-    {.name = "threads"},
+    {.name = "default"},
+    {.name = "threads", .engine = WBEE_FILE_ENGINE_THREADS},
     {.name = "uring", .engine = WBEE_FILE_ENGINE_URING},
     {.name = "stream", .is_in_stream = true},
-    {.name = "direct", .cufile = WBEE_CUFILE_NEVER, .flags = WBEE_FILE_DIRECT},
+    {.name = "direct",
+     .engine = WBEE_FILE_ENGINE_THREADS,
+     .cufile = WBEE_CUFILE_NEVER,
+     .flags = WBEE_FILE_DIRECT},
     {.name = "uring-direct",
      .engine = WBEE_FILE_ENGINE_URING,
      .cufile = WBEE_CUFILE_NEVER,
@@ -30,7 +34,7 @@ void perf_print_usage(void)
          "Any of these lists, such as 4,8,16, adds a row for each of their combinations:\n"
          "  --threads LIST\n"
          "  --chunk LIST    in bytes, with K or M\n"
-         "  --path LIST     of threads, uring, stream, direct, uring-direct and cufile");
+         "  --path LIST     of default, threads, uring, stream, direct, uring-direct and cufile");
 }
 
 static int parse_number(const char *text, uint64_t most, uint64_t *out, struct error *error)
