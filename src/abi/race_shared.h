@@ -56,7 +56,7 @@ struct shared_race_note {
     uint64_t stream;
     uint32_t stack, kernel_id, graph_node, thread;
     uint16_t action, stream_kind;
-    uint32_t in_stream;
+    uint16_t in_stream, is_after_a_wait;
     char call[RACE_CALL_BYTES];
 };
 

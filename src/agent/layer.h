@@ -43,6 +43,10 @@ struct layer {
     void (*hand_over)(struct context *context);
     /* All contexts have been handed over, as the process is about to end. */
     void (*settle)(void);
+
+    /* An exec has failed with EFAULT. Gives true if it has opened memory for a second try. It may
+     * run in the child of vfork. */
+    bool (*open_for_exec)(void);
 };
 
 extern const struct layer agent_layer;

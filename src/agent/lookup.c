@@ -85,7 +85,7 @@ RUNS_EARLY void *lookup_in(void *library, const char *name)
     return found;
 }
 
-void *lookup_next(const char *name)
+RUNS_EARLY void *lookup_next(const char *name)
 {
     void *found = lookup_in(RTLD_NEXT, name);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/layer.h"
 #include "agent/lookup.h"
 #include "agent/snapshots.h"
 
@@ -37,20 +38,22 @@ __attribute__((constructor)) static void find_next_functions(void)
     next.exit = lookup_next("_exit");
 }
 
-#define EXEC_HOOK(function, parameters, arguments) \
-    AGENT_EXPORT int function parameters;          \
-    int function parameters                        \
-    {                                              \
-        find_next_functions();                     \
-        if (!next.function) {                      \
-            errno = ENOSYS;                        \
-            return -1;                             \
-        }                                          \
-        bool settled = snapshots_settle();         \
-        int result = next.function arguments;      \
-        if (settled)                               \
-            snapshots_resume();                    \
-        return result;                             \
+#define EXEC_HOOK(function, parameters, arguments)                                       \
+    AGENT_EXPORT int function parameters;                                                \
+    int function parameters                                                              \
+    {                                                                                    \
+        find_next_functions();                                                           \
+        if (!next.function) {                                                            \
+            errno = ENOSYS;                                                              \
+            return -1;                                                                   \
+        }                                                                                \
+        bool settled = snapshots_settle();                                               \
+        int result = next.function arguments;                                            \
+        if (errno == EFAULT && agent_layer.open_for_exec && agent_layer.open_for_exec()) \
+            result = next.function arguments;                                            \
+        if (settled)                                                                     \
+            snapshots_resume();                                                          \
+        return result;                                                                   \
     }
 EXEC_FUNCTIONS(EXEC_HOOK)
 /* NOLINTEND(bugprone-macro-parentheses) */

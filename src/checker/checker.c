@@ -116,6 +116,7 @@ bool checker_enter(struct checker_visit *visit)
     if (checker_state == CHECKER_WAITING)
         await_start();
     if (checker_is_running() && thread_self()) {
+        hostwatch_close_abandoned();
         if (settled && atomic_exchange(&settled, false))
             publish_settled(false);
         return true;

@@ -15,19 +15,12 @@ void crashes_settle(void)
 /* The C library's own calls of abort get past any hook, so its failed assertions need theirs. */
 #define DEATHS(X) X(abort) X(__assert_fail) X(__assert_perror_fail)
 
-#define DEATH_HOOK(name)                                          \
-    static struct libc_function next_##name = {#name, NULL};      \
-    LIBC_HOOK(void, name, (LIBC_WORDS))                           \
-    {                                                             \
-        crashes_settle();                                         \
-        ((libc_call *)libc_find(&next_##name))(LIBC_WORD_VALUES); \
-        __builtin_trap();                                         \
+#define DEATH_HOOK(name)                                             \
+    LIBC_FUNCTION(next_##name, name);                                \
+    LIBC_HOOK(void, name, (LIBC_WORDS))                              \
+    {                                                                \
+        crashes_settle();                                            \
+        ((libc_call *)libc_find(&next_##name))(LIBC_WORD_VALUES, 0); \
+        __builtin_trap();                                            \
     }
 DEATHS(DEATH_HOOK)
-
-/* A signal handler may abort. */
-__attribute__((constructor)) static void find_next_functions(void)
-{
-#define FIND_NEXT(name) libc_find(&next_##name);
-    DEATHS(FIND_NEXT)
-}

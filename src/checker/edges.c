@@ -54,8 +54,9 @@ static void follow(struct edge_clock *thread, uint32_t chain, struct race_ticks 
 {
     if (!raise_ticks(&thread->chains[chain], ticks))
         return;
-    if (thread->count <= chain)
-        thread->count = chain + 1;
+    /* A signal handler may raise it meanwhile. */
+    for (uint32_t count = thread->count; count <= chain;)
+        atomic_compare_exchange_weak(&thread->count, &count, chain + 1);
     thread->version++;
 }
 

@@ -11,6 +11,7 @@
 
 /* Why nothing can be watched, or NULL. */
 static const char *general_refusal;
+static _Atomic bool may_share_heap, always_spares_heap;
 
 void holds_start(void)
 {
@@ -54,6 +55,40 @@ static void expose(struct area *area)
     area_refresh(area);
 }
 
+static void spare_shared_pages(const struct area *area)
+{
+    if (!area->is_registered)
+        return;
+    if (area->start % X86_PAGE)
+        hostwatch_spare(area->start, 1, HOSTWATCH_UNSAFE);
+    if ((area->start + area->size) % X86_PAGE)
+        hostwatch_spare(area->start + area->size, 1, HOSTWATCH_UNSAFE);
+}
+
+bool holds_may_share_heap(void)
+{
+    return may_share_heap;
+}
+
+void holds_spare_heap(bool for_good)
+{
+    if (for_good)
+        always_spares_heap = true;
+    if (!may_share_heap || !checker_is_running() || thread_depth_inside || agent_is_inside())
+        return;
+    checker_lock();
+    vec_for_each (area, &areas.list)
+        spare_shared_pages(*area);
+    checker_unlock();
+}
+
+bool holds_are_awaited(uint64_t address)
+{
+    const struct area *area = area_holding(address);
+
+    return area && !area->refusal && !area_is_pending_at(area, address);
+}
+
 void holds_admit(struct race_region region, bool exposed)
 {
     if (checker.options.watch == WATCH_NONE)
@@ -67,6 +102,11 @@ void holds_admit(struct race_region region, bool exposed)
     area->refusal = general_refusal ? general_refusal : admit(region);
     if (area->refusal)
         agent_log("race: host memory at %#lx is not watched: %s", region.start, area->refusal);
+    area->is_registered = region.kind == RACE_REGISTERED;
+    if (area->is_registered && (region.start | region.size) % X86_PAGE)
+        may_share_heap = true;
+    if (always_spares_heap)
+        spare_shared_pages(area);
     if (exposed || checker.options.watch == WATCH_ALL)
         expose(area);
     area_refresh(area);

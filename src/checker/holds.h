@@ -13,6 +13,15 @@ void holds_admit(struct race_region region, bool exposed);
 void holds_expose(uint64_t address);
 void holds_dismiss(uint64_t start);
 
+/* Registered memory may share its first and last page with the heap, which the C library is about
+ * to use with every signal blocked. This leaves such pages open, if asked also those of later
+ * registrations. These two are called without the lock. */
+bool holds_may_share_heap(void);
+void holds_spare_heap(bool for_good);
+
+/* Whether some thread has synchronised with all the work that holds this byte. */
+bool holds_are_awaited(uint64_t address);
+
 /* The step touches these bytes. Those outside the admitted memory are ignored. */
 void holds_add_range(struct race_step *step, uint64_t start, uint64_t size, bool writes);
 

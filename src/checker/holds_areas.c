@@ -197,6 +197,14 @@ bool area_is_pending(const struct area *area)
     return areas.functions.count || is_held_by_kernel(area, false);
 }
 
+bool area_is_pending_at(const struct area *area, uint64_t address)
+{
+    vec_for_each (hold, &area->holds)
+        if (!hold->lingers && address - hold->start < hold->size)
+            return true;
+    return areas.functions.count || is_held_by_kernel(area, false);
+}
+
 void area_refresh(struct area *area)
 {
     if (area->refusal)

@@ -23,7 +23,7 @@ struct area {
     VEC(struct hold) holds;
     struct hold whole; /* without a step: for kernels if it is exposed, and for host functions */
 
-    bool is_exposed, is_over_budget;
+    bool is_registered, is_exposed, is_over_budget;
     uint64_t accesses, lingering_accesses;
 
     /* Ticks of the order: the last step before each of these. */
@@ -55,6 +55,7 @@ void area_release(struct area *area, size_t index);
 bool area_is_watched(const struct area *area);
 /* Whether it is watched for more than holds that linger. */
 bool area_is_pending(const struct area *area);
+bool area_is_pending_at(const struct area *area, uint64_t address);
 
 /* Watches what the holds, the kernels, the functions and the budget ask for. */
 void area_refresh(struct area *area);

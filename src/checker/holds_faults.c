@@ -9,6 +9,8 @@
 #include "checker/host_log.h"
 #include "checker/libc_next.h"
 #include "checker/places.h"
+#include "hostwatch/signals.h"
+#include "hostwatch/system.h"
 
 enum { SLOTS = 1024, WAKE_EVERY = 128, POLLS_COUNTED_AS_ONE = 64, DOUBT_SHIFT = 60 };
 
@@ -75,11 +77,15 @@ void faults_log_call(uint64_t start, uint64_t size, bool writes, bool is_atomic)
 
     if (!first || !is_programs_access())
         return;
+    /* A handler may jump out of the call, or touch watched memory itself. */
+    uint64_t signals = system_mask_signals(SIG_BLOCK, signals_asynchronous());
+
     begin_logging(&visit);
     if (hostwatch_has_admitted(start, size))
         host_log_add((struct host_access){start, size, place_of_call(), writes, is_atomic});
     note(first, DOUBT_NONE);
     checker_leave(&visit);
+    system_mask_signals(SIG_SETMASK, signals);
 }
 
 /* A thread that polls a flag is waiting anyway, so its faults cost the program little. */

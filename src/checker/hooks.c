@@ -14,6 +14,7 @@
 #include "checker/tensor_rows.h"
 #include "checker/variable_stores.h"
 #include "checker/variables.h"
+#include "hostwatch/hostwatch.h"
 
 #define ROWS(X) \
     STREAM_ROWS(X) COPY_ROWS(X) MEMORY_ROWS(X) LAUNCH_ROWS(X) GRAPH_ROWS(X) TENSOR_ROWS(X)
@@ -126,6 +127,12 @@ static void note_kernel(const struct context *context, const struct kernel_origi
     footprints_note_kernel(context, origin, slots);
 }
 
+/* After vfork the pass is left to the parent's thread, as one that it has abandoned. */
+static bool open_for_exec(void)
+{
+    return hostwatch_pass_begin(0, UINT64_MAX).method;
+}
+
 const struct layer agent_layer = {
     .hooks = checker_hooks,
     .hook_count = ROW_COUNT,
@@ -140,4 +147,5 @@ const struct layer agent_layer = {
     .context_ended = checker_forget_context,
     .hand_over = checker_hand_over,
     .settle = checker_settle,
+    .open_for_exec = open_for_exec,
 };

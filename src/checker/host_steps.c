@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "checker/allocations.h"
 #include "checker/checker.h"
+#include "checker/holds.h"
 #include "checker/notes.h"
 #include "checker/publish.h"
 
@@ -77,10 +78,13 @@ static void report_alike(struct race_step *step, const struct host_access *acces
 
 /* Memory is watched only from an enqueue on, so whether an access that came before one is seen
  * depends on chance. It is therefore never compared with later work. */
-static struct race_step *open_step(struct host_thread *thread)
+static struct race_step *open_step(struct host_thread *thread, const struct host_access *accesses,
+                                   size_t count)
 {
-    struct note note = {ACTION_HOST, .thread = thread->id};
+    struct note note = {ACTION_HOST, .thread = thread->id, .is_after_a_wait = true};
 
+    for (size_t i = 0; note.is_after_a_wait && i < count; i++)
+        note.is_after_a_wait = holds_are_awaited(accesses[i].address);
     return race_step_open(checker.order, &thread->timeline,
                           (struct race_origin){note_keep(&note), RACE_HOST, .looks_back = true});
 }
@@ -89,7 +93,8 @@ void host_steps_report(struct host_thread *thread, struct host_access *accesses,
 {
     if (!count)
         return;
-    struct race_step *step = thread->in_function ? thread->function : open_step(thread);
+    struct race_step *step =
+        thread->in_function ? thread->function : open_step(thread, accesses, count);
 
     qsort(accesses, count, sizeof *accesses, compare_kinds);
     for (size_t first = 0, end = 0; first < count; first = end) {

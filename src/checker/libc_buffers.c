@@ -99,6 +99,8 @@ static void visit_buffers(struct tour *tour, enum buffer_kind kind, uint64_t sta
         visit_bytes(tour, start, count);
     if (kind == BUFFER_DIRECTORY)
         open_range(tour, start, DIRECTORY_BYTES);
+    if (kind == BUFFER_EVERYTHING)
+        open_range(tour, 0, UINT64_MAX);
     if (kind == BUFFER_VECTOR)
         visit_vector(tour, start, (uint32_t)count);
     if (kind == BUFFER_MESSAGE && read_structure(tour, &entry, start, sizeof entry.msg_hdr))

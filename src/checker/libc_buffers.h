@@ -13,7 +13,8 @@ enum buffer_kind {
     BUFFER_MESSAGE,  /* a msghdr */
     BUFFER_MESSAGES, /* an array of mmsghdr and its length; the result counts messages */
     BUFFER_FUTEX,
-    BUFFER_DIRECTORY, /* a DIR, with the entries behind it */
+    BUFFER_DIRECTORY,  /* a DIR, with the entries behind it */
+    BUFFER_EVERYTHING, /* a child shares the memory, with every signal blocked */
     BUFFER_UNMAPPED,
     BUFFER_REMAPPED, /* a range whose protection or mapping the program changes */
 };

@@ -10,6 +10,7 @@
 #define RANDOM(kind) USE(BUFFER_##kind, 0, 0, true)
 #define REMAPS USE(BUFFER_REMAPPED, 0, 0, false)
 #define UNMAPS USE(BUFFER_UNMAPPED, 0, 0, false)
+#define SPAWNS USE(BUFFER_EVERYTHING, 0, 0, false)
 #define LISTS USE(BUFFER_DIRECTORY, 0, 0, false)
 /* Not meant for buffers, but what they point to may share a page with registered memory. */
 #define POINTS(others) USE(BUFFER_NONE, 0, others, false)
@@ -32,7 +33,6 @@
     X(preadv64, FILLS(VECTOR, 0)) X(preadv64v2, FILLS(VECTOR, 0))                                 \
     X(__read_chk, FILLS(BYTES, 0)) X(__pread_chk, FILLS(BYTES, 0))                                \
     X(__pread64_chk, FILLS(BYTES, 0)) X(__recv_chk, FILLS(BYTES, 0))                              \
-    X(__recvfrom_chk, FILLS(BYTES, 0x60))                                                         \
     X(pwrite, SENDS(BYTES, 0)) X(send, SENDS(BYTES, 0))                                           \
     X(pwritev64, SENDS(VECTOR, 0)) X(pwritev64v2, SENDS(VECTOR, 0))                               \
     X(ioctl, POINTS(0x04)) X(poll, POINTS(0x01)) X(epoll_wait, POINTS(0x02))                      \
@@ -43,24 +43,28 @@
     X(access, POINTS(0x01)) X(mkdir, POINTS(0x01)) X(unlink, POINTS(0x01))                        \
     X(rename, POINTS(0x03)) X(readlink, POINTS(0x03)) X(getcwd, POINTS(0x01))                     \
     X(opendir, POINTS(0x01)) X(readdir, LISTS) X(readdir64, LISTS)                                \
-    X(pipe, POINTS(0x01)) X(pipe2, POINTS(0x01)) X(nanosleep, POINTS(0x03))
+    X(pipe, POINTS(0x01)) X(pipe2, POINTS(0x01)) X(nanosleep, POINTS(0x03))                      \
+    X(system, SPAWNS) X(popen, SPAWNS) X(posix_spawn, SPAWNS) X(posix_spawnp, SPAWNS)
 /* clang-format on */
 
 static inline int64_t call(struct libc_function *next, unsigned skipped, struct buffer_use use,
-                           LIBC_WORDS)
+                           LIBC_WORDS, uint64_t g)
 {
     libc_call *function = next->address ? next->address : libc_find(next);
 
-    if (!hostwatch_admitted.end)
-        return function(LIBC_WORD_VALUES);
-    return libc_call_with_buffers(function, (uint64_t[]){LIBC_WORD_VALUES}, skipped, use);
+    if (hostwatch_admitted.end)
+        return libc_call_with_buffers(function, (uint64_t[]){LIBC_WORD_VALUES, g}, skipped, use);
+    /* As a tail call, this would write the seventh word back. */
+    volatile int64_t result = function(LIBC_WORD_VALUES, g);
+
+    return result;
 }
 
-#define HOOK(function, use)                                            \
-    static struct libc_function next_##function = {.name = #function}; \
-    LIBC_HOOK(int64_t, function, (LIBC_WORDS))                         \
-    {                                                                  \
-        return call(&next_##function, 0, use, LIBC_WORD_VALUES);       \
+#define HOOK(function, use)                                         \
+    LIBC_FUNCTION(next_##function, function);                       \
+    LIBC_HOOK(int64_t, function, (LIBC_WORDS))                      \
+    {                                                               \
+        return call(&next_##function, 0, use, LIBC_WORD_VALUES, 0); \
     }
 SYSTEM_CALLS(HOOK)
 OTHER_FUNCTIONS(HOOK)
@@ -79,17 +83,14 @@ static struct buffer_use use_of(uint64_t number)
     }
 }
 
-static struct libc_function next_syscall = {.name = "syscall"};
-
-LIBC_HOOK(int64_t, syscall, (LIBC_WORDS))
+LIBC_HOOK(int64_t, syscall, (LIBC_WORDS, uint64_t g))
 {
-    return call(&next_syscall, 1, use_of(a), LIBC_WORD_VALUES);
+    LIBC_FUNCTION(next, syscall);
+    return call(&next, 1, use_of(a), LIBC_WORD_VALUES, g);
 }
 
-__attribute__((constructor)) static void find_functions(void)
+LIBC_HOOK(int64_t, __recvfrom_chk, (LIBC_WORDS, uint64_t g))
 {
-#define FIND(function, use) libc_find(&next_##function);
-    SYSTEM_CALLS(FIND)
-    OTHER_FUNCTIONS(FIND)
-    libc_find(&next_syscall);
+    LIBC_FUNCTION(next, __recvfrom_chk);
+    return call(&next, 0, FILLS(BYTES, 0x60), LIBC_WORD_VALUES, g);
 }

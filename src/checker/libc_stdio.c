@@ -32,7 +32,7 @@ static int64_t move_block(struct libc_function *next, const uint64_t *w, unsigne
 #define BLOCK_HOOK(function, size_at, writes)                                                  \
     LIBC_HOOK(int64_t, function, (uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e)) \
     {                                                                                          \
-        static struct libc_function next = {.name = #function};                                \
+        LIBC_FUNCTION(next, function);                                                         \
         return move_block(&next, (uint64_t[]){a, b, c, d, e}, size_at, writes);                \
     }
 BLOCK_HOOK(fread, 1, true)

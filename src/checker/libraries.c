@@ -1,5 +1,6 @@
 #include "checker/libraries.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 
@@ -33,7 +34,7 @@ static struct extent extent_of(const struct dl_phdr_info *library)
 }
 
 /* Python's wheels put a hash after the name, as in libgomp-a34b3233.so.1. */
-static enum library_kind kind_of(const struct dl_phdr_info *library)
+static enum library_kind kind_of(const char *path, struct extent extent)
 {
     static const struct {
         const char *stem;
@@ -50,17 +51,32 @@ static enum library_kind kind_of(const struct dl_phdr_info *library)
         {"libopenblas", LIBRARY_THREAD_POOL},
         {"libscipy_openblas64_", LIBRARY_THREAD_POOL},
     };
-    const char *slash = strrchr(library->dlpi_name, '/');
-    const char *name = slash ? slash + 1 : library->dlpi_name;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
     size_t length = strcspn(name, ".-");
 
-    if (extent_holds(extent_of(library), (uintptr_t)&own))
+    if (extent_holds(extent, (uintptr_t)&own))
         return LIBRARY_OWN;
     for (size_t i = 0; i < ARRAY_COUNT(known); i++)
         if (strlen(known[i].stem) == length && !strncmp(name, known[i].stem, length))
             return known[i].kind;
     return LIBRARY_APPLICATION;
 }
+
+#if __GLIBC_PREREQ(2, 35)
+
+/* This takes no lock. A forked child may find that of dl_iterate_phdr taken for good. */
+enum library_kind library_kind_at(uint64_t address)
+{
+    struct dl_find_object found;
+
+    if (_dl_find_object((void *)address, &found))
+        return LIBRARY_APPLICATION;
+    return kind_of(found.dlfo_link_map->l_name,
+                   (struct extent){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end});
+}
+
+#else
 
 struct search {
     uint64_t address;
@@ -74,7 +90,7 @@ static int try_library(struct dl_phdr_info *library, size_t size, void *argument
     (void)size;
     if (!extent_holds(extent_of(library), search->address))
         return 0;
-    search->kind = kind_of(library);
+    search->kind = kind_of(library->dlpi_name, extent_of(library));
     return 1;
 }
 
@@ -86,9 +102,11 @@ enum library_kind library_kind_at(uint64_t address)
     return search.kind;
 }
 
+#endif
+
 static int remember(struct dl_phdr_info *library, size_t size, void *unused)
 {
-    enum library_kind kind = kind_of(library);
+    enum library_kind kind = kind_of(library->dlpi_name, extent_of(library));
 
     (void)size, (void)unused;
     if (kind == LIBRARY_OWN)

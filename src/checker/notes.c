@@ -12,14 +12,14 @@ static uint32_t index_slots[INDEX_SLOTS];
 
 /* Every field but the variable's name. */
 struct note_key {
-    uint64_t words[9];
+    uint64_t words[10];
 };
 
 static struct note_key key_of(const struct note *note)
 {
     return (struct note_key){{note->action, (uintptr_t)note->call, note->place, note->kernel_id,
                               note->graph_node, note->thread, note->in_stream, note->stream_kind,
-                              note->stream}};
+                              note->stream, note->is_after_a_wait}};
 }
 
 static const char *variable_of(const struct note *note)

@@ -15,6 +15,7 @@ struct note {
     uint32_t kernel_id;   /* in the trace's list */
     uint32_t graph_node;  /* from 1; 0 outside graphs */
     pid_t thread;
+    bool is_after_a_wait; /* of the host's accesses: some thread had synchronised with the work */
     bool in_stream;
     enum race_stream_kind stream_kind;
     uint64_t stream; /* the handle: 1 is the legacy stream, and 2 the thread's own */

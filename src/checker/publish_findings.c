@@ -31,6 +31,7 @@ static struct shared_race_note describe_note(const struct note *note)
         .action = note->action,
         .stream_kind = note->stream_kind,
         .in_stream = note->in_stream,
+        .is_after_a_wait = note->is_after_a_wait,
     };
 
     snprintf(out.call, sizeof out.call, "%s", note->call ? note->call : "");

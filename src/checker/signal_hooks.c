@@ -9,22 +9,12 @@
 #include "hostwatch/signals.h"
 #include "hostwatch/system.h"
 
-#define FUNCTIONS(X) \
-    X(sigaction)     \
-    X(signal)        \
-    X(sysv_signal)   \
-    X(pthread_sigmask) X(sigaltstack) X(sigsuspend) X(ppoll) X(pselect) X(epoll_pwait)
-
-#define DEFINE(function) static struct libc_function next_##function = {.name = #function};
-FUNCTIONS(DEFINE)
-#define NEXT(function) ((__typeof__(function) *)libc_find(&next_##function))
-
 /* The mask that the thread has last asked for. */
 static HOSTWATCH_LOCAL uint64_t asked_mask;
 
 LIBC_HOOK(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
 {
-    return signals_set_action(NEXT(sigaction), number, action, old);
+    return signals_set_action(LIBC_NEXT(sigaction), number, action, old);
 }
 
 static sighandler_t set_handler(int number, sighandler_t handler, int flags)
@@ -46,7 +36,7 @@ static bool concerns_watch(int number, sighandler_t handler)
     {                                                                 \
         if (concerns_watch(number, handler))                          \
             return set_handler(number, handler, flags);               \
-        sighandler_t old = NEXT(function)(number, handler);           \
+        sighandler_t old = LIBC_NEXT(function)(number, handler);      \
         if (old != SIG_ERR)                                           \
             signals_forget_action_mask(number);                       \
         return old;                                                   \
@@ -75,7 +65,7 @@ LIBC_HOOK(int, pthread_sigmask, (int how, const sigset_t *set, sigset_t *old))
     if (set && how == SIG_UNBLOCK)
         signals_into_set(&room, signals_of_set(&room) |
                                     (asked & (signal_bit(SIGSEGV) | signal_bit(SIGTRAP))));
-    int code = NEXT(pthread_sigmask)(how, real, &before);
+    int code = LIBC_NEXT(pthread_sigmask)(how, real, &before);
 
     if (!code && set)
         asked_mask = how == SIG_SETMASK ? asked
@@ -99,7 +89,7 @@ LIBC_HOOK(int, sigprocmask, (int how, const sigset_t *set, sigset_t *old))
 LIBC_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
 {
     stack_t asked = stack ? *stack : (stack_t){.ss_flags = SS_DISABLE}, before;
-    int result = NEXT(sigaltstack)(stack ? &asked : NULL, &before);
+    int result = LIBC_NEXT(sigaltstack)(stack ? &asked : NULL, &before);
 
     if (!result && !(asked.ss_flags & SS_DISABLE))
         hostwatch_spare((uintptr_t)asked.ss_sp, asked.ss_size, HOSTWATCH_SIGNAL_STACK);
@@ -116,7 +106,7 @@ LIBC_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
         sigset_t room;                                          \
         mask = translate(mask, &room);                          \
         struct hostwatch_pass pass = hostwatch_pass_anywhere(); \
-        int result = NEXT(function)(__VA_ARGS__);               \
+        int result = LIBC_NEXT(function)(__VA_ARGS__);          \
         hostwatch_pass_end(&pass);                              \
         return result;                                          \
     }
@@ -133,12 +123,5 @@ WAIT_HOOK(epoll_pwait,
 /* The process may have been started with the signals blocked. */
 __attribute__((constructor)) static void start(void)
 {
-    sigset_t inherited = {0};
-
-#define FIND(function) libc_find(&next_##function);
-    FUNCTIONS(FIND)
-    hook_pthread_sigmask(SIG_BLOCK, NULL, &inherited);
-    signals_into_set(&inherited, signals_of_set(&inherited) |
-                                     (system_mask_signals(SIG_BLOCK, 0) & signal_bit(SIGTRAP)));
-    hook_pthread_sigmask(SIG_SETMASK, &inherited, NULL);
+    asked_mask = signals_adopt_mask();
 }

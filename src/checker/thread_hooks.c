@@ -1,12 +1,11 @@
 /* The C library's calls by which threads order each other. */
-#include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <threads.h>
 
 #include "agent/agent.h"
-#include "agent/lookup.h"
 #include "checker/checker.h"
+#include "checker/libc_next.h"
 #include "checker/libraries.h"
 #include "hostwatch/hostwatch.h"
 
@@ -14,26 +13,6 @@
 #define HOOK AGENT_EXPORT __attribute__((no_sanitize("address", "undefined")))
 
 enum { MAX_OBJECT_BYTES = sizeof(pthread_rwlock_t) };
-
-/* x86-64 has older condition variables under the same names, and dlsym may pick those. */
-#define CONDITION_VERSION "GLIBC_2.3.2"
-
-__attribute__((no_sanitize("address", "undefined"))) static void *
-find_next(void *_Atomic *cache, const char *name, const char *version)
-{
-    if (!*cache && version)
-        *cache = dlvsym(RTLD_NEXT, name, version);
-    if (!*cache)
-        *cache = lookup_in(RTLD_NEXT, name);
-    return *cache;
-}
-
-#define NEXT_OF_VERSION(function, version)                             \
-    ({                                                                 \
-        static void *_Atomic cache;                                    \
-        (__typeof__(function) *)find_next(&cache, #function, version); \
-    })
-#define NEXT(function) NEXT_OF_VERSION(function, NULL)
 
 /* CUDA's own locks order nothing that a program may rely on. */
 static struct edge_clock *edges_of_caller(const void *caller)
@@ -67,39 +46,38 @@ static struct edge_clock *edges_of_caller(const void *caller)
 
 /* The checker may start while a call waits, so the edges are looked for again after it. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists. */
-#define ACQUIRES(function, parameters, ...)                         \
-    HOOK int function parameters                                    \
-    {                                                               \
-        int result = REACHING(object, NEXT(function)(__VA_ARGS__)); \
-        FIND_EDGES();                                               \
-        if (!result || result == EOWNERDEAD)                        \
-            ACQUIRE(object);                                        \
-        return result;                                              \
+#define ACQUIRES(function, parameters, ...)                              \
+    HOOK int function parameters                                         \
+    {                                                                    \
+        int result = REACHING(object, LIBC_NEXT(function)(__VA_ARGS__)); \
+        FIND_EDGES();                                                    \
+        if (!result || result == EOWNERDEAD)                             \
+            ACQUIRE(object);                                             \
+        return result;                                                   \
     }
 
-#define RELEASES(function, type, version)                                    \
-    HOOK int function(type *object)                                          \
-    {                                                                        \
-        FIND_EDGES();                                                        \
-        RELEASE(object);                                                     \
-        return REACHING(object, NEXT_OF_VERSION(function, version)(object)); \
+#define RELEASES(function, type)                              \
+    HOOK int function(type *object)                           \
+    {                                                         \
+        FIND_EDGES();                                         \
+        RELEASE(object);                                      \
+        return REACHING(object, LIBC_NEXT(function)(object)); \
     }
 
 /* Whatever the result, the caller has the mutex again. */
-#define WAITS(function, version, parameters, ...)                                               \
-    HOOK int function parameters                                                                \
-    {                                                                                           \
-        {                                                                                       \
-            FIND_EDGES();                                                                       \
-            RELEASE(mutex);                                                                     \
-        }                                                                                       \
-        int result =                                                                            \
-            REACHING(object, REACHING(mutex, NEXT_OF_VERSION(function, version)(__VA_ARGS__))); \
-        FIND_EDGES();                                                                           \
-        ACQUIRE(mutex);                                                                         \
-        if (!result)                                                                            \
-            ACQUIRE(object);                                                                    \
-        return result;                                                                          \
+#define WAITS(function, parameters, ...)                                                  \
+    HOOK int function parameters                                                          \
+    {                                                                                     \
+        {                                                                                 \
+            FIND_EDGES();                                                                 \
+            RELEASE(mutex);                                                               \
+        }                                                                                 \
+        int result = REACHING(object, REACHING(mutex, LIBC_NEXT(function)(__VA_ARGS__))); \
+        FIND_EDGES();                                                                     \
+        ACQUIRE(mutex);                                                                   \
+        if (!result)                                                                      \
+            ACQUIRE(object);                                                              \
+        return result;                                                                    \
     }
 
 #define UNTIL const struct timespec *until
@@ -122,22 +100,22 @@ ACQUIRES(mtx_lock, (mtx_t *object), object)
 ACQUIRES(mtx_trylock, (mtx_t *object), object)
 ACQUIRES(mtx_timedlock, (mtx_t *object, UNTIL), object, until)
 
-RELEASES(pthread_mutex_unlock, pthread_mutex_t, NULL)
-RELEASES(pthread_rwlock_unlock, pthread_rwlock_t, NULL)
-RELEASES(pthread_spin_unlock, pthread_spinlock_t, NULL)
-RELEASES(pthread_cond_signal, pthread_cond_t, CONDITION_VERSION)
-RELEASES(pthread_cond_broadcast, pthread_cond_t, CONDITION_VERSION)
-RELEASES(sem_post, sem_t, NULL)
-RELEASES(mtx_unlock, mtx_t, NULL)
-RELEASES(cnd_signal, cnd_t, NULL)
-RELEASES(cnd_broadcast, cnd_t, NULL)
+RELEASES(pthread_mutex_unlock, pthread_mutex_t)
+RELEASES(pthread_rwlock_unlock, pthread_rwlock_t)
+RELEASES(pthread_spin_unlock, pthread_spinlock_t)
+RELEASES(pthread_cond_signal, pthread_cond_t)
+RELEASES(pthread_cond_broadcast, pthread_cond_t)
+RELEASES(sem_post, sem_t)
+RELEASES(mtx_unlock, mtx_t)
+RELEASES(cnd_signal, cnd_t)
+RELEASES(cnd_broadcast, cnd_t)
 
 #define CONDITION pthread_cond_t *object, pthread_mutex_t *mutex
-WAITS(pthread_cond_wait, CONDITION_VERSION, (CONDITION), object, mutex)
-WAITS(pthread_cond_timedwait, CONDITION_VERSION, (CONDITION, UNTIL), object, mutex, until)
-WAITS(pthread_cond_clockwait, NULL, (CONDITION, clockid_t id, UNTIL), object, mutex, id, until)
-WAITS(cnd_wait, NULL, (cnd_t *object, mtx_t *mutex), object, mutex)
-WAITS(cnd_timedwait, NULL, (cnd_t *object, mtx_t *mutex, UNTIL), object, mutex, until)
+WAITS(pthread_cond_wait, (CONDITION), object, mutex)
+WAITS(pthread_cond_timedwait, (CONDITION, UNTIL), object, mutex, until)
+WAITS(pthread_cond_clockwait, (CONDITION, clockid_t id, UNTIL), object, mutex, id, until)
+WAITS(cnd_wait, (cnd_t *object, mtx_t *mutex), object, mutex)
+WAITS(cnd_timedwait, (cnd_t *object, mtx_t *mutex, UNTIL), object, mutex, until)
 
 ACQUIRES(pthread_join, (pthread_t object, void **out), object, out)
 ACQUIRES(pthread_tryjoin_np, (pthread_t object, void **out), object, out)
@@ -150,12 +128,12 @@ ACQUIRES(thrd_join, (thrd_t object, int *out), object, out)
 /* These two give no edge, but must be of the version that the others are. */
 HOOK int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes)
 {
-    return NEXT_OF_VERSION(pthread_cond_init, CONDITION_VERSION)(condition, attributes);
+    return LIBC_NEXT(pthread_cond_init)(condition, attributes);
 }
 
 HOOK int pthread_cond_destroy(pthread_cond_t *condition)
 {
-    return REACHING(condition, NEXT_OF_VERSION(pthread_cond_destroy, CONDITION_VERSION)(condition));
+    return REACHING(condition, LIBC_NEXT(pthread_cond_destroy)(condition));
 }
 
 HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
@@ -164,7 +142,7 @@ HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
         FIND_EDGES();
         RELEASE(barrier);
     }
-    int result = REACHING(barrier, NEXT(pthread_barrier_wait)(barrier));
+    int result = REACHING(barrier, LIBC_NEXT(pthread_barrier_wait)(barrier));
 
     FIND_EDGES();
     ACQUIRE(barrier);
@@ -194,7 +172,7 @@ HOOK int pthread_once(pthread_once_t *control, void (*routine)(void))
     struct once interrupted = pending_once;
 
     pending_once = (struct once){control, routine, __builtin_return_address(0)};
-    int result = NEXT(pthread_once)(control, run_once);
+    int result = LIBC_NEXT(pthread_once)(control, run_once);
 
     pending_once = interrupted;
     FIND_EDGES();
@@ -211,8 +189,8 @@ HOOK int pthread_create(pthread_t *out, const pthread_attr_t *attributes, void *
             : thread_prepare((uintptr_t)__builtin_return_address(0), run, argument);
 
     if (!thread)
-        return NEXT(pthread_create)(out, attributes, run, argument);
-    int result = NEXT(pthread_create)(out, attributes, thread_begin, thread);
+        return LIBC_NEXT(pthread_create)(out, attributes, run, argument);
+    int result = LIBC_NEXT(pthread_create)(out, attributes, thread_begin, thread);
 
     if (result)
         thread_abandon(thread);
@@ -233,8 +211,8 @@ HOOK int thrd_create(thrd_t *out, thrd_start_t run, void *argument)
             : thread_prepare((uintptr_t)__builtin_return_address(0), (void *)run, argument);
 
     if (!thread)
-        return NEXT(thrd_create)(out, run, argument);
-    int result = NEXT(thrd_create)(out, begin_c11_thread, thread);
+        return LIBC_NEXT(thrd_create)(out, run, argument);
+    int result = LIBC_NEXT(thrd_create)(out, begin_c11_thread, thread);
 
     if (result != thrd_success)
         thread_abandon(thread);

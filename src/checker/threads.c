@@ -8,8 +8,12 @@
 #include "agent/agent.h"
 #include "checker/allocations.h"
 #include "checker/checker.h"
+#include "checker/holds.h"
 #include "checker/host_log.h"
+#include "checker/libc_next.h"
 #include "checker/libraries.h"
+#include "hostwatch/hostwatch.h"
+#include "hostwatch/signals.h"
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
@@ -76,6 +80,26 @@ void thread_recycle(struct host_thread *thread)
     thread_abandon(thread);
 }
 
+static bool is_detached(void)
+{
+    pthread_attr_t attributes;
+    int state = PTHREAD_CREATE_JOINABLE;
+
+    if (!pthread_getattr_np(pthread_self(), &attributes)) {
+        pthread_attr_getdetachstate(&attributes, &state);
+        pthread_attr_destroy(&attributes);
+    }
+    return state == PTHREAD_CREATE_DETACHED;
+}
+
+/* The C library has a detached thread block every signal, and then free memory. */
+static void open_heap_for_last_steps(void)
+{
+    hostwatch_close_abandoned();
+    if (!hostwatch_pass_anywhere().method && holds_may_share_heap() && is_detached())
+        holds_spare_heap(false);
+}
+
 /* Other keys' destructors may still lock or call CUDA, so this waits for their last round. */
 static void say_farewell(void *record)
 {
@@ -86,6 +110,7 @@ static void say_farewell(void *record)
         pthread_setspecific(farewell_key, thread);
         return;
     }
+    open_heap_for_last_steps();
     self_has_ended = true;
     self = NULL;
     if (!thread->is_known_to_checker) {
@@ -137,6 +162,7 @@ __attribute__((constructor)) static void start_with_first_thread(void)
 
 struct host_thread *thread_prepare(uint64_t creator, void *(*run)(void *), void *argument)
 {
+    libc_find_all();
     bool is_inside = thread_depth_inside || agent_is_inside();
     struct host_thread *parent = thread_self();
     struct host_thread *thread = new_record(is_inside ? LIBRARY_OWN : library_kind_at(creator));
@@ -159,6 +185,7 @@ void *thread_begin(void *record)
     if (self && !self->is_known_to_checker)
         thread_abandon(self);
     adopt(thread);
+    signals_adopt_mask();
     return thread->run(thread->argument);
 }
 

@@ -90,11 +90,15 @@ bool hostwatch_has_admitted(uint64_t start, uint64_t size);
 struct hostwatch_pass {
     uint64_t start, size;
     uint32_t rights;
+    uint32_t record; /* from 1, in the thread's list */
     enum hostwatch_method method;
 };
 
 struct hostwatch_pass hostwatch_pass_open(uint64_t start, uint64_t size);
 void hostwatch_pass_close(const struct hostwatch_pass *pass);
+
+/* Closes what a longjmp or a cancellation has left open. The thread must be within no pass. */
+void hostwatch_close_abandoned(void);
 
 /* A pass for all memory where that costs nothing, which is under keys. */
 struct hostwatch_pass hostwatch_pass_anywhere(void);

@@ -67,21 +67,36 @@ static enum hostwatch_level level_due(const struct page *page)
     return page->passes ? HOSTWATCH_NOTHING : page->wanted;
 }
 
-static long protect(struct page_span span, enum hostwatch_level level)
+static long set_rights(struct page_span span, enum hostwatch_level level)
 {
     uint64_t start = span.first * X86_PAGE, size = (span.end - span.first) * X86_PAGE;
     int rights = pages_find(span.first)->is_read_only ? PROT_READ : PROT_READ | PROT_WRITE;
 
-    pages.changes++;
-    pages_for_each (page, span) {
-        page->applied = level;
-        page->was_protected = true;
-    }
     if (keys_for(HOSTWATCH_ACCESSES))
         return system_call(SYS_pkey_mprotect, start, size, rights, keys_for(level));
     if (level != HOSTWATCH_NOTHING)
         rights = level == HOSTWATCH_WRITES ? PROT_READ : PROT_NONE;
     return system_call(SYS_mprotect, start, size, rights, 0);
+}
+
+static void note_applied(struct page_span span, enum hostwatch_level level)
+{
+    pages_for_each (page, span) {
+        page->applied = level;
+        page->was_protected = true;
+    }
+}
+
+/* Another thread may fork at any time, so no page counts as open while it is closed. */
+static long protect(struct page_span span, enum hostwatch_level level)
+{
+    pages.changes++;
+    if (level != HOSTWATCH_NOTHING)
+        note_applied(span, level);
+    long result = set_rights(span, level);
+
+    note_applied(span, level);
+    return result;
 }
 
 static bool is_closed_like(uint64_t number, const struct page *model)

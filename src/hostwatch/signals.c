@@ -6,7 +6,7 @@ void (*signals_before_death)(void);
 
 static sigaction_function *real_sigaction;
 static void (*our_handler)(int, siginfo_t *, void *);
-static long owner; /* 0 unless taken over. A child of vfork shares it, but has its own actions. */
+static long owner; /* 0 unless taken over */
 static struct sigaction programs_actions[2];
 static _Atomic uint64_t programs_masks[NSIG];
 
@@ -37,15 +37,39 @@ uint64_t signals_from_real(uint64_t real, uint64_t remembered)
            (real & signal_bit(SIGSTKFLT) ? signal_bit(SIGSEGV) : 0);
 }
 
+uint64_t signals_adopt_mask(void)
+{
+    uint64_t real = system_mask_signals(SIG_BLOCK, 0);
+    uint64_t programs = signals_from_real(real, real & signal_bit(SIGTRAP));
+
+    if (signals_to_real(programs) != real)
+        system_mask_signals(SIG_SETMASK, signals_to_real(programs));
+    return programs;
+}
+
 uint64_t signals_asynchronous(void)
 {
     return ~(signal_bit(SIGSEGV) | signal_bit(SIGTRAP) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
              signal_bit(SIGILL) | signal_bit(SIGSYS));
 }
 
+/* A child of vfork shares the memory and its watches, but has actions of its own. */
 static struct sigaction *programs_action(int number)
 {
-    return &programs_actions[number == SIGTRAP];
+    static HOSTWATCH_LOCAL struct {
+        long process;
+        struct sigaction actions[2];
+    } child;
+    long process = system_call(SYS_getpid, 0, 0, 0, 0);
+
+    if (!owner || process == owner)
+        return &programs_actions[number == SIGTRAP];
+    if (child.process != process) {
+        child.process = process;
+        child.actions[0] = programs_actions[0];
+        child.actions[1] = programs_actions[1];
+    }
+    return &child.actions[number == SIGTRAP];
 }
 
 /* A handler for stack overflows needs ours to start on the other stack too. */
@@ -61,12 +85,6 @@ static int install(int number)
     return real_sigaction(number, &ours, NULL);
 }
 
-static bool is_taken_over(int number)
-{
-    return (number == SIGSEGV || number == SIGTRAP) && owner &&
-           owner == system_call(SYS_getpid, 0, 0, 0, 0);
-}
-
 static int exchange(sigaction_function *real, int number, const struct sigaction *action,
                     struct sigaction *old)
 {
@@ -75,7 +93,7 @@ static int exchange(sigaction_function *real, int number, const struct sigaction
     uint64_t signals = guard_enter();
     int result = 0;
 
-    if (is_taken_over(number)) {
+    if (owner) {
         *old = *programs_action(number);
         if (action) {
             *programs_action(number) = *action;

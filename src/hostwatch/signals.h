@@ -17,6 +17,9 @@ uint64_t signals_to_real(uint64_t programs);
 /* The real mask does not hold SIGTRAP and SIGSTKFLT; they are taken from `remembered`. */
 uint64_t signals_from_real(uint64_t real, uint64_t remembered);
 
+/* For a thread whose mask was set past the hooks. Gives the mask as the program sees it. */
+uint64_t signals_adopt_mask(void);
+
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 
 /* Does what sigaction does for the program. Until the watch starts, and for other signals, it only

@@ -77,8 +77,8 @@ static enum hostwatch_method choose_method(bool may_use_keys)
 static void stop_in_child(void)
 {
     struct page_span all =
-        pages_of(hostwatch_watched.start,
-                 hostwatch_watched.end ? hostwatch_watched.end - hostwatch_watched.start : 0);
+        pages_of(hostwatch_admitted.start,
+                 hostwatch_admitted.end ? hostwatch_admitted.end - hostwatch_admitted.start : 0);
 
     guard_reset();
     uint64_t signals = guard_enter();

@@ -7,7 +7,10 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
-static _Atomic bool is_taken;
+/* A forked child can fault before any of its handlers has run, so the kernel clears this page. */
+static struct {
+    _Alignas(4096) _Atomic bool is_taken;
+} guard;
 /* A SIGSEGV that somebody sends can still interrupt the handler. */
 static HOSTWATCH_LOCAL volatile unsigned depth;
 
@@ -49,14 +52,14 @@ void guard_take(void)
 {
     if (depth++)
         return;
-    while (atomic_exchange(&is_taken, true))
+    while (atomic_exchange(&guard.is_taken, true))
         system_call(SYS_sched_yield, 0, 0, 0, 0);
 }
 
 void guard_give(void)
 {
     if (depth == 1)
-        is_taken = false;
+        guard.is_taken = false;
     depth--;
 }
 
@@ -76,10 +79,11 @@ void guard_leave(uint64_t signals)
 
 void guard_reset(void)
 {
-    is_taken = false;
+    guard.is_taken = false;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
+    system_call(SYS_madvise, (uintptr_t)&guard, sizeof guard, MADV_WIPEONFORK, 0);
     pthread_atfork(NULL, NULL, guard_reset);
 }

@@ -146,6 +146,42 @@ struct hostwatch_pass hostwatch_pass_anywhere(void)
     return (struct hostwatch_pass){.rights = keys_open(), .method = HOSTWATCH_KEYS};
 }
 
+/* The thread's passes under mprotect, as far as they fit. A signal handler starts without the
+ * rights to keys, so jumping out of one ends a pass under those. */
+static HOSTWATCH_LOCAL struct {
+    uint32_t used; /* a bit for each */
+    struct page_span spans[8];
+} records;
+
+static uint32_t record_pass(struct page_span span)
+{
+    uint32_t index = __builtin_ctz(~records.used);
+
+    if (index == ARRAY_COUNT(records.spans))
+        return 0;
+    records.spans[index] = span;
+    records.used |= 1U << index;
+    return index + 1;
+}
+
+static void close_recorded(uint32_t index)
+{
+    if (records.used >> index & 1)
+        pages_remove_pass(records.spans[index]);
+    records.used &= ~(1U << index);
+}
+
+void hostwatch_close_abandoned(void)
+{
+    if (!records.used)
+        return;
+    uint64_t signals = guard_enter();
+
+    for (uint32_t index = 0; index < ARRAY_COUNT(records.spans); index++)
+        close_recorded(index);
+    guard_leave(signals);
+}
+
 struct hostwatch_pass hostwatch_pass_open(uint64_t start, uint64_t size)
 {
     struct page_span span = find_admitted(start, size);
@@ -155,11 +191,12 @@ struct hostwatch_pass hostwatch_pass_open(uint64_t start, uint64_t size)
     if (pages.method != HOSTWATCH_MPROTECT)
         return hostwatch_pass_anywhere();
     uint64_t signals = guard_enter();
+    uint32_t record = record_pass(span);
 
     pages_add_pass(span);
     guard_leave(signals);
     return (struct hostwatch_pass){span.first * X86_PAGE, (span.end - span.first) * X86_PAGE,
-                                   .method = HOSTWATCH_MPROTECT};
+                                   .record = record, .method = HOSTWATCH_MPROTECT};
 }
 
 void hostwatch_pass_close(const struct hostwatch_pass *pass)
@@ -170,6 +207,9 @@ void hostwatch_pass_close(const struct hostwatch_pass *pass)
     }
     uint64_t signals = guard_enter();
 
-    pages_remove_pass(pages_of(pass->start, pass->size));
+    if (pass->record)
+        close_recorded(pass->record - 1);
+    else
+        pages_remove_pass(pages_of(pass->start, pass->size));
     guard_leave(signals);
 }

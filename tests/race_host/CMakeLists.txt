@@ -10,9 +10,14 @@ add_custom_target(host_kernels DEPENDS ${here}/kernels.cubin)
 warpbee_test(test_race_host race_runner)
 target_compile_definitions(test_race_host PRIVATE HERE="${here}"
                            SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
-foreach(program libc spans unharmed)
+foreach(program bystander interrupted libc spans unharmed)
   race_program(host_${program} ${program}.c)
   # The calls must reach the C library, and from their own lines.
   target_compile_options(host_${program} PRIVATE -fno-builtin -O0 -fno-sanitize=all)
   add_dependencies(test_race_host host_${program} host_kernels)
 endforeach()
+add_library(host_interposer SHARED interposer.c)
+set_target_properties(host_interposer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${here}
+                      C_VISIBILITY_PRESET default)
+target_link_libraries(host_bystander PRIVATE host_interposer)
+set_target_properties(host_bystander PROPERTIES SKIP_BUILD_RPATH OFF BUILD_RPATH_USE_ORIGIN ON)

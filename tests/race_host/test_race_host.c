@@ -148,6 +148,44 @@ static void test_neighbours_on_a_page(void **state)
     assert_non_null(strstr(outcome->output, "listed\n"));
 }
 
+static void test_programs_without_cuda_are_left_alone(void **state)
+{
+    (void)state;
+    assert_ran(check_races("", "", "'" HERE "/host_bystander' callers_stack"));
+    assert_ran(check_races("", "", "'" HERE "/host_bystander' first_calls"));
+    assert_ran(check_races("", "", "'" HERE "/host_bystander' list_of_libraries"));
+    assert_ran(check_races("", "", "'" HERE "/host_bystander' interposed"));
+}
+
+static const struct outcome *run_interrupted(const char *scenario)
+{
+    const struct outcome *outcome = check_races("", "", "'" HERE "/host_interrupted' %s", scenario);
+
+    assert_ran(outcome);
+    return outcome;
+}
+
+static void test_the_watch_outlasts_calls_that_never_return(void **state)
+{
+    (void)state;
+    assert_marked_race(run_interrupted("jumps"), SOURCES "/interrupted.c", "/* AFTERWARDS */");
+    assert_marked_race(run_interrupted("cancelled"), SOURCES "/interrupted.c", "/* AFTERWARDS */");
+}
+
+static void test_threads_with_every_signal_blocked(void **state)
+{
+    (void)state;
+    assert_clean(run_interrupted("masked_threads"));
+    assert_finding_counts(run_interrupted("detached_threads"), 0, 0);
+}
+
+static void test_children_reach_watched_pages(void **state)
+{
+    (void)state;
+    assert_marked_race(run_interrupted("children"), SOURCES "/interrupted.c", "/* AFTERWARDS */");
+    assert_finding_counts(run_interrupted("forks_among_steps"), 0, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +200,10 @@ int main(void)
         cmocka_unit_test(test_signals_work_as_before),
         cmocka_unit_test(test_forks_and_resets),
         cmocka_unit_test(test_neighbours_on_a_page),
+        cmocka_unit_test(test_programs_without_cuda_are_left_alone),
+        cmocka_unit_test(test_the_watch_outlasts_calls_that_never_return),
+        cmocka_unit_test(test_threads_with_every_signal_blocked),
+        cmocka_unit_test(test_children_reach_watched_pages),
     };
 
     return cmocka_run_group_tests(tests, NULL, outcome_free);

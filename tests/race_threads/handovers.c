@@ -291,13 +291,17 @@ static void woken(char **arguments __attribute__((unused)))
     EXPECT(!pthread_join(driver, NULL));
 }
 
+static void unawaited(char **arguments __attribute__((unused)))
+{
+    start_download();
+    *(volatile unsigned char *)pinned = 0;
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"by", hand_over},
-                                                {"generations", generations},
-                                                {"woken", woken},
-                                                {"pooled", pooled},
-                                                {"neighbour", beside_registered}};
+    static const struct scenario scenarios[] = {
+        {"by", hand_over},        {"generations", generations}, {"woken", woken},
+        {"unawaited", unawaited}, {"pooled", pooled},           {"neighbour", beside_registered}};
 
     context = gpu_open(0);
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));

@@ -1,4 +1,6 @@
 /* Edges between host threads carry CUDA's, and nothing else does. */
+#include <string.h>
+
 #include "base/util.h"
 #include "races/checked.h"
 
@@ -20,6 +22,16 @@ TEST(a_flag_or_the_wrong_lock_gives_none)
     for (size_t i = 0; i < ARRAY_COUNT(ways); i++)
         assert_marked_race(check_races("", "", HANDOVERS " by %s", ways[i]),
                            SOURCE_DIR "/tests/race_threads/handovers.c", "// RACE");
+}
+
+TEST(the_advice_knows_of_another_threads_synchronise)
+{
+    const struct outcome *outcome = check_races("", "", HANDOVERS " by flag");
+
+    assert_non_null(strstr(report_value(outcome, "findings.0.advice"), "--host-threads trusted"));
+    outcome = check_races("", "", HANDOVERS " unawaited");
+    assert_finding_counts(outcome, 1, 0);
+    assert_null(strstr(report_value(outcome, "findings.0.advice"), "--host-threads trusted"));
 }
 
 TEST(trusted_threads_follow_every_synchronise)
@@ -52,6 +64,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_lock_gives_an_edge),
         cmocka_unit_test(a_flag_or_the_wrong_lock_gives_none),
+        cmocka_unit_test(the_advice_knows_of_another_threads_synchronise),
         cmocka_unit_test(trusted_threads_follow_every_synchronise),
         cmocka_unit_test(creations_and_joins_give_edges),
         cmocka_unit_test(a_host_function_passes_its_stream_on),

@@ -42,7 +42,13 @@ static void order_threads(FILE *out, const struct party *first, const struct par
 {
     uint32_t earlier = first->access->host_thread, later = second->access->host_thread;
 
-    if (earlier && later && earlier != later)
+    if (second->access->is_after_a_wait && first->access->stream_role)
+        fprintf(out,
+                " Another thread had already synchronised. If it tells thread %u so by an atomic, "
+                "a std::future, a std::latch or a pipe, the program is correct: those are not "
+                "seen, so use --host-threads trusted.",
+                later);
+    else if (earlier && later && earlier != later)
         fprintf(out,
                 " Thread %u must also follow thread %u by a mutex, a condition variable, a "
                 "semaphore or a join: atomics and flags are not seen.",

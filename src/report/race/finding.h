@@ -16,6 +16,7 @@ enum stream_role {
 struct found_access {
     enum action action;
     bool writes;
+    bool is_after_a_wait; /* of the host: some thread had synchronised with the work */
     enum race_scope scope;
     struct code_place place;
     struct code_place enqueued; /* of a kernel or a host function */

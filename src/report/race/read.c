@@ -121,6 +121,7 @@ static struct found_access read_access(struct reading *reading,
         .stream_role = find_stream_role(note),
         .stream = note->stream,
         .graph_node = note->graph_node,
+        .is_after_a_wait = note->is_after_a_wait,
         .host_thread = note->thread,
     };
 
