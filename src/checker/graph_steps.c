@@ -20,6 +20,7 @@ static struct race_step *open_step(const struct graph_steps *steps, struct race_
 
     note = completed(steps, note);
     origin.tag = note_keep(&note);
+    origin.place = note.place;
     if (note.action == ACTION_HOST_FUNCTION)
         origin.device = RACE_HOST;
     return race_step_open(checker.order, timeline, origin);

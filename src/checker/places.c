@@ -13,6 +13,7 @@
 
 enum {
     OWN_FRAMES = 12,
+    LONGEST_CYCLE = 4,
     INDEX_SLOTS = 2 * MAX_PLACES,
     /* A script can make places without end. The rest are left for native frames alone. */
     MAX_SCRIPT_PLACES = MAX_PLACES / 4 * 3,
@@ -74,6 +75,15 @@ static uint32_t keep(const struct place *place)
     return stored;
 }
 
+/* Each path through a recursion, such as numpy's sum by halves, would be a place of its own. */
+static bool is_recursion(const struct place *place, uint64_t address)
+{
+    for (uint32_t back = 1; back <= min_u64(place->depth, LONGEST_CYCLE); back++)
+        if (place->addresses[place->depth - back] == address)
+            return true;
+    return false;
+}
+
 static uint32_t capture(uint64_t instruction, uint64_t stack_pointer, bool is_call)
 {
     uint64_t callers[OWN_FRAMES + PLACE_FRAMES];
@@ -85,7 +95,7 @@ static uint32_t capture(uint64_t instruction, uint64_t stack_pointer, bool is_ca
     if (!library_is_own(instruction))
         place.addresses[place.depth++] = instruction - is_call;
     for (unsigned i = 0; i < count && place.depth < PLACE_FRAMES; i++)
-        if (!library_is_own(callers[i]))
+        if (!library_is_own(callers[i]) && !is_recursion(&place, callers[i] - 1))
             place.addresses[place.depth++] = callers[i] - 1;
     place.script_depth = python_frames_take(place.script_lines, PLACE_SCRIPT_FRAMES);
     uint32_t number = keep(&place);

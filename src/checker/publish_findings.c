@@ -10,7 +10,7 @@
 #include "checker/publish_stacks.h"
 
 struct published {
-    uint64_t low_site, high_site;
+    struct race_pair pair;
     uint64_t count;
     enum race_strength strength; /* RACE_GUARANTEED until it has a record */
     int index;                   /* in the shared list, which notes its own overflow; or negative */
@@ -103,10 +103,9 @@ static void update(struct published *known, const struct race_finding *finding)
 /* The engine's list only gains entries, so whatever differs at an index is new. */
 static struct published *published_at(size_t index, const struct race_conflict *conflict)
 {
-    uint64_t a = conflict->first.access.site, b = conflict->second.access.site;
-    struct published fresh = {min_u64(a, b), max_u64(a, b), .strength = RACE_GUARANTEED};
-    bool is_known = index < published.count && published.items[index].low_site == fresh.low_site &&
-                    published.items[index].high_site == fresh.high_site;
+    struct published fresh = {race_conflict_pair(conflict), .strength = RACE_GUARANTEED};
+    bool is_known =
+        index < published.count && !race_pairs_compare(published.items[index].pair, fresh.pair);
 
     return is_known || vec_insert(&published, index, fresh) ? &published.items[index] : NULL;
 }

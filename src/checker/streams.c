@@ -240,6 +240,7 @@ struct race_step *streams_enqueue(const struct destination *destination, struct 
         .tag = note_keep(&note),
         .device = note.action == ACTION_HOST_FUNCTION ? RACE_HOST : destination->device,
         .looks_back = signals_hold_back(stream),
+        .place = note.place,
     };
     return race_stream_enqueue(checker.order, stream, &thread_self()->timeline, origin, completion);
 }

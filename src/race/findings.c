@@ -1,26 +1,38 @@
 #include "race/findings.h"
 
-#include "base/util.h"
-
-static unsigned __int128 site_pair(const struct race_conflict *conflict)
+static unsigned __int128 side_of(const struct race_actor *actor)
 {
-    uint64_t a = conflict->first.access.site, b = conflict->second.access.site;
+    return (unsigned __int128)actor->access.site << 64 | actor->origin.place;
+}
 
-    return (unsigned __int128)min_u64(a, b) << 64 | max_u64(a, b);
+struct race_pair race_conflict_pair(const struct race_conflict *conflict)
+{
+    unsigned __int128 a = side_of(&conflict->first), b = side_of(&conflict->second);
+
+    return a < b ? (struct race_pair){a, b} : (struct race_pair){b, a};
+}
+
+int race_pairs_compare(struct race_pair a, struct race_pair b)
+{
+    if (a.low != b.low)
+        return a.low < b.low ? -1 : 1;
+    return (a.high > b.high) - (a.high < b.high);
 }
 
 static struct race_finding *find_or_add(struct race_findings *findings,
                                         const struct race_conflict *conflict)
 {
+    struct race_pair pair = race_conflict_pair(conflict);
     size_t low = 0, high = findings->list.count;
 
     while (low < high) {
         size_t middle = (low + high) / 2;
         struct race_finding *finding = &findings->list.items[middle];
+        int order = race_pairs_compare(race_conflict_pair(&finding->example), pair);
 
-        if (site_pair(&finding->example) == site_pair(conflict))
+        if (!order)
             return finding;
-        if (site_pair(&finding->example) < site_pair(conflict))
+        if (order < 0)
             low = middle + 1;
         else
             high = middle;

@@ -25,9 +25,17 @@ struct race_finding {
     uint64_t last_report;
 };
 
+/* What tells findings apart: each side's site and its call's place, the lower side first. */
+struct race_pair {
+    unsigned __int128 low, high;
+};
+
+struct race_pair race_conflict_pair(const struct race_conflict *conflict);
+int race_pairs_compare(struct race_pair a, struct race_pair b);
+
 /* Zeroed, it is empty. */
 struct race_findings {
-    VEC(struct race_finding) list; /* sorted by their sites */
+    VEC(struct race_finding) list; /* sorted by their pairs */
     uint64_t dropped_conflicts;
     uint64_t changes; /* rises whenever the list may have changed */
 };

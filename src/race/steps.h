@@ -19,6 +19,7 @@ struct race_origin {
     /* It is compared only with steps that were called before it. Close it before the next call:
      * a later step may take their place in the history. */
     bool looks_back;
+    uint32_t place; /* of the call. A kernel's sites have findings of their own for each */
 };
 
 struct race_step {

@@ -13,7 +13,7 @@ set(here ${CMAKE_CURRENT_BINARY_DIR})
 warpbee_gpu_file(${here}/pair.cubin INPUTS pair.cu FLAGS -cubin -arch=sm_90)
 add_custom_target(python_kernels ALL DEPENDS ${here}/pair.cubin)
 add_library(python_extension MODULE extension.c)
-set_target_properties(python_extension PROPERTIES COMPILE_OPTIONS "-g;-fno-sanitize=all"
+set_target_properties(python_extension PROPERTIES COMPILE_OPTIONS "-g;-O0;-fno-sanitize=all"
                       LIBRARY_OUTPUT_DIRECTORY ${here})
 add_test(NAME test_race_python COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_python.py)
 set_tests_properties(test_race_python PROPERTIES TIMEOUT 600 ENVIRONMENT

@@ -42,6 +42,22 @@ def launches() -> None:
     gpu.launch(BUILT / "pair.cubin", other, second)  # mark: again
 
 
+def recursion() -> None:
+    """The paths through it, times these copies, are more pairs than a process can hold."""
+    gpu.call("cuStreamSynchronize", first)
+    for number in range(12):
+        exec(compile("gpu.download(result, source, first)", f"/{number}.py", "exec"))
+        ctypes.CDLL(str(BUILT / "libpython_extension.so")).sum_by_halves(result, 1024)
+        gpu.call("cuStreamSynchronize", first)
+
+
+def native_threads() -> None:
+    libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
+    for reader in (libc.strlen, libc.atoi, libc.atof):
+        libc.pthread_create(ctypes.byref(thread), None, reader, result)
+        libc.pthread_join(thread, None)
+
+
 def generator() -> Iterator[object]:
     yield None
     yield gpu.read(result)

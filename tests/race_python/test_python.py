@@ -86,6 +86,15 @@ class Supported(PythonCase):
         self.assertIn(marked("two"), left)
         self.assertEqual(left & {marked(mark) for mark in ("one", "method", "copied")}, set())
 
+    def test_threads_without_frames_share_an_entry(self) -> None:
+        (finding,) = self.check("native_threads", "--write-suppressions", "s")
+        self.assertGreaterEqual(finding["count"], 3)
+        self.check("native_threads", "--suppressions", "s", status=0)
+
+    def test_a_recursion_is_few_places(self) -> None:
+        self.assertEqual(len(self.check("recursion")), 12)
+        self.assertEqual(self.report["unchecked"], [])
+
     def test_daemon_threads_outlive_the_interpreter(self) -> None:
         self.assertEqual(self.check("daemons", status=0), [])
 

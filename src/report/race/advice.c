@@ -103,6 +103,31 @@ static void widen_atomics(FILE *out, const struct found_access *a, const struct 
                 is_one_gpu ? "device" : "system", is_one_gpu ? "atomicAdd" : "atomicAdd_system");
 }
 
+static bool is_pytorchs(const struct found_access *access)
+{
+    const struct code_place *place = access->in_kernel ? &access->enqueued : &access->place;
+
+    for (size_t i = 0; place->has_script && i < place->count; i++) {
+        const char *library = place->frames[i]->library;
+
+        if (library && !strncmp(path_last_part(library), "libtorch", strlen("libtorch")))
+            return true;
+    }
+    return false;
+}
+
+static void translate_for_pytorch(FILE *out, const struct found_access *a,
+                                  const struct found_access *b)
+{
+    if (!a->stream_role || a->action == ACTION_FREE || a->graph_node ||
+        (!is_pytorchs(a) && !is_pytorchs(b)))
+        return;
+    fputs(b->stream_role ? " In PyTorch, that is later_stream.wait_stream(earlier_stream). If a "
+                           "deleted tensor's memory was reused, call record_stream on that tensor."
+                         : " In PyTorch, that is stream.synchronize() or event.synchronize().",
+          out);
+}
+
 const char *finding_advise(struct arena *arena, const struct found_pair *finding)
 {
     struct party first = describe(finding, 0), second = describe(finding, 1);
@@ -112,6 +137,7 @@ const char *finding_advise(struct arena *arena, const struct found_pair *finding
     if (!out)
         return NULL;
     order_pair(out, &first, &second);
+    translate_for_pytorch(out, first.access, second.access);
     order_threads(out, &first, &second);
     widen_atomics(out, first.access, second.access);
     fclose(out);

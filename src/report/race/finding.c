@@ -55,3 +55,16 @@ bool access_goes_by_launch(const struct found_access *access)
     return access->in_kernel && code_place_headline(&access->enqueued)->is_script &&
            !code_place_has_own_line(&access->place);
 }
+
+static bool has_script(const struct found_access *access)
+{
+    return access->place.has_script || access->enqueued.has_script;
+}
+
+bool access_is_anonymous(const struct found_pair *finding, int index)
+{
+    const struct found_access *access = &finding->accesses[index];
+
+    return has_script(&finding->accesses[!index]) && !has_script(access) &&
+           !code_place_has_own_line(&access->place) && !code_place_has_own_line(&access->enqueued);
+}

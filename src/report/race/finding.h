@@ -70,6 +70,10 @@ const char *action_noun(enum action action);
  * of a library's kernels mean nothing. */
 bool access_goes_by_launch(const struct found_access *access);
 
+/* Whether the other access is a script's, and this one has no line that its user knows: it comes
+ * from a thread of OpenMP or of PyTorch's backward pass. Such accesses are not told apart. */
+bool access_is_anonymous(const struct found_pair *finding, int index);
+
 /* Appends what the checker has published. The report must have its kernels and sites, and lends its
  * arena. False if some record is damaged. */
 bool findings_read(struct report *report, const struct shared_memory *shared,

@@ -35,10 +35,13 @@ static uint64_t hash_place(uint64_t hash, const struct code_place *place)
 }
 
 /* A line in Thrust's headers serves many kernels, so there the launch counts too. */
-static uint64_t hash_site(const struct found_access *access)
+static uint64_t hash_site(const struct found_pair *finding, int index)
 {
+    const struct found_access *access = &finding->accesses[index];
     uint64_t hash = hash_number(HASH_SEED, access->action);
 
+    if (access_is_anonymous(finding, index))
+        return hash;
     if (access_goes_by_launch(access))
         return hash_place(hash, &access->enqueued);
     hash = hash_place(hash, &access->place);
@@ -97,7 +100,7 @@ void findings_merge(struct report *report, struct finding_list *findings)
         return;
     for (size_t i = 0; i < count; i++) {
         struct found_pair *finding = &findings->all.items[i];
-        uint64_t a = hash_site(&finding->accesses[0]), b = hash_site(&finding->accesses[1]);
+        uint64_t a = hash_site(finding, 0), b = hash_site(finding, 1);
 
         ranks[i] = (struct ranked){{min_u64(a, b), max_u64(a, b)}, i, finding};
     }

@@ -18,8 +18,11 @@ static void count_findings(struct race_report *report)
             continue;
         }
         ++*(finding->is_race ? &report->races : &report->unguaranteed);
-        for (const struct found_access *access = finding->accesses; access < finding->accesses + 2;
-             access++) {
+        for (int index = 0; index < 2; index++) {
+            const struct found_access *access = &finding->accesses[index];
+
+            if (access_is_anonymous(finding, index))
+                continue;
             *(access->in_kernel ? &kernel_lacks_lines : &host_lacks_lines) |=
                 lacks_lines(&access->place) && !access_goes_by_launch(access);
             host_lacks_lines |= lacks_lines(&access->enqueued);

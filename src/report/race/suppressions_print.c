@@ -45,9 +45,13 @@ static void print_place(FILE *out, const char *prefix, const struct code_place *
         print_condition(out, prefix, "library", path_last_part(frame->library), 0);
 }
 
-static void print_access(FILE *out, const char *prefix, const struct found_access *access)
+static void print_access(FILE *out, const char *prefix, const struct found_pair *finding, int index)
 {
+    const struct found_access *access = &finding->accesses[index];
+
     print_condition(out, prefix, "action", action_name(access->action), 0);
+    if (access_is_anonymous(finding, index))
+        return;
     if (access_goes_by_launch(access)) {
         print_place(out, prefix, &access->enqueued);
         return;
@@ -79,7 +83,7 @@ void suppressions_print_for(FILE *out, const struct finding_list *findings)
                 action_noun(finding->accesses[0].action), action_noun(finding->accesses[1].action));
         if (!finding->is_race)
             print_condition(out, "", "severity", severity_name(false), 0);
-        print_access(out, "", &finding->accesses[0]);
-        print_access(out, "other.", &finding->accesses[1]);
+        print_access(out, "", finding, 0);
+        print_access(out, "other.", finding, 1);
     }
 }
