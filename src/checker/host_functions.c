@@ -2,6 +2,7 @@
 
 #include "checker/checker.h"
 #include "checker/holds.h"
+#include "checker/libraries.h"
 #include "checker/places.h"
 #include "checker/publish.h"
 #include "checker/stream_rows.h"
@@ -84,9 +85,9 @@ static void run(struct queued_function *queued, bool is_callback, cu_stream stre
     bool begun = with_lock(begin, queued);
 
     if (is_callback)
-        ((void (*)(cu_stream, cu_result, void *))queued->function)(stream, status, queued->data);
+        library_call_program(queued->function, (uintptr_t)stream, status, (uintptr_t)queued->data);
     else
-        ((void (*)(void *))queued->function)(queued->data);
+        library_call_program(queued->function, (uintptr_t)queued->data, 0, 0);
     if (begun && with_lock(end, queued))
         free(queued);
     thread_depth_inside = depth;

@@ -18,6 +18,23 @@ static bool extent_holds(struct extent extent, uint64_t address)
     return extent.start <= address && address < extent.end;
 }
 
+/* The linker marks the ends of the section. */
+extern const char __start_calls_of_program[] __attribute__((visibility("hidden")));
+extern const char __stop_calls_of_program[] __attribute__((visibility("hidden")));
+
+__attribute__((noinline, section("calls_of_program"), no_sanitize("address", "undefined"))) void
+library_call_program(void *function, uint64_t a, uint64_t b, uint64_t c)
+{
+    ((void (*)(uint64_t, uint64_t, uint64_t))function)(a, b, c);
+    __asm__ volatile(""); /* it must be no tail call itself */
+}
+
+static bool calls_program(uint64_t address)
+{
+    return address >= (uintptr_t)__start_calls_of_program &&
+           address < (uintptr_t)__stop_calls_of_program;
+}
+
 static struct extent extent_of(const struct dl_phdr_info *library)
 {
     struct extent extent = {UINT64_MAX, 0};
@@ -70,7 +87,7 @@ enum library_kind library_kind_at(uint64_t address)
 {
     struct dl_find_object found;
 
-    if (_dl_find_object((void *)address, &found))
+    if (calls_program(address) || _dl_find_object((void *)address, &found))
         return LIBRARY_APPLICATION;
     return kind_of(found.dlfo_link_map->l_name,
                    (struct extent){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end});
@@ -98,7 +115,8 @@ enum library_kind library_kind_at(uint64_t address)
 {
     struct search search = {address, LIBRARY_APPLICATION};
 
-    dl_iterate_phdr(try_library, &search);
+    if (!calls_program(address))
+        dl_iterate_phdr(try_library, &search);
     return search.kind;
 }
 
@@ -133,5 +151,5 @@ bool library_is_own_or_cudas(uint64_t address)
     for (size_t i = 0; i < cuda_count; i++)
         if (extent_holds(cudas[i], address))
             return true;
-    return library_is_own(address);
+    return library_is_own(address) && !calls_program(address);
 }

@@ -11,7 +11,10 @@ enum library_kind {
     LIBRARY_THREAD_POOL, /* its threads meet by atomics alone, which cannot be seen */
 };
 
-/* Walks the loaded libraries. */
+/* Calls a function of the program. A hook that it reaches by a tail call has its return address in
+ * here, which therefore counts as the application's code, except for library_is_own. */
+void library_call_program(void *function, uint64_t a, uint64_t b, uint64_t c);
+
 enum library_kind library_kind_at(uint64_t address);
 
 /* Remembers warpbee's and CUDA's libraries for the next two, which are safe in a signal handler. */

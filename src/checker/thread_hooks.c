@@ -160,7 +160,7 @@ __attribute__((no_sanitize("address", "undefined"))) static void run_once(void)
 {
     struct once once = pending_once;
 
-    once.routine();
+    library_call_program(once.routine, 0, 0, 0);
     struct edge_clock *edges =
         checker_state == CHECKER_RUNNING ? edges_of_caller(once.caller) : NULL;
 

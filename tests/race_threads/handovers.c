@@ -265,9 +265,10 @@ static void beside_registered(char **arguments __attribute__((unused)))
     CHECK(cuStreamSynchronize(stream));
 }
 
+/* As a tail call, it returns to whoever has called the function. */
 static void post_from_stream(void *unused __attribute__((unused)))
 {
-    post();
+    sem_post(&semaphore);
 }
 
 static void *drive_the_stream(void *unused)
@@ -291,6 +292,20 @@ static void woken(char **arguments __attribute__((unused)))
     EXPECT(!pthread_join(driver, NULL));
 }
 
+static pthread_t made_once;
+
+static void make_thread(void)
+{
+    pthread_create(&made_once, NULL, drive_the_stream, NULL); /* a tail call */
+}
+
+static void made_by_once(char **arguments __attribute__((unused)))
+{
+    start_download();
+    EXPECT(!pthread_once(&once, make_thread) && !pthread_join(made_once, NULL));
+    read_result();
+}
+
 static void unawaited(char **arguments __attribute__((unused)))
 {
     start_download();
@@ -299,9 +314,13 @@ static void unawaited(char **arguments __attribute__((unused)))
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"by", hand_over},        {"generations", generations}, {"woken", woken},
-        {"unawaited", unawaited}, {"pooled", pooled},           {"neighbour", beside_registered}};
+    static const struct scenario scenarios[] = {{"by", hand_over},
+                                                {"generations", generations},
+                                                {"woken", woken},
+                                                {"made-by-once", made_by_once},
+                                                {"unawaited", unawaited},
+                                                {"pooled", pooled},
+                                                {"neighbour", beside_registered}};
 
     context = gpu_open(0);
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));

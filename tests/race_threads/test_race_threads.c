@@ -42,6 +42,7 @@ TEST(trusted_threads_follow_every_synchronise)
 TEST(creations_and_joins_give_edges)
 {
     assert_clean(check_races("", "", HANDOVERS " generations"));
+    assert_clean(check_races("", "", HANDOVERS " made-by-once"));
 }
 
 TEST(a_host_function_passes_its_stream_on)
