@@ -135,7 +135,8 @@ SCENARIO(handles_may_end_in_flight)
     /* The ring ends with requests in each state, and the teardown looks for leaks. */
     struct wbee_buffer *buffer = created(MIB, setting.placement);
     for (int i = 0; i < 20; i++) {
-        read_all(ring, buffer, i ? files[0] : -1, 0, 0);
+        assert_done(wbee_file_ring_prepare_read(ring, buffer, i * (MIB / 20), i ? files[0] : -1, 0,
+                                                MIB / 20, 0, 0));
         if (i % 6 == 0)
             assert_true(setting.submit(ring) > 0);
     }

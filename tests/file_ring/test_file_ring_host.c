@@ -54,7 +54,7 @@ TEST(misuse_is_refused_at_once)
     assert_refused(wbee_file_ring_submit_ordered(ring, -1, ring, 0), EINVAL, "ordinal");
     assert_refused(wbee_file_ring_submit_ordered(ring, -1, NULL, 2), EINVAL, "order");
     read_all(ring, buffer, file, 0, 0);
-    read_all(ring, buffer, file, 0, 1);
+    assert_done(wbee_file_ring_prepare_read(ring, buffer, 9, file, 0, 0, 0, 1));
     assert_refused(wbee_file_ring_prepare_read(ring, buffer, 0, file, 0, 1, 0, 0), EAGAIN, "all 2");
     assert_int_equal(wbee_file_ring_wait(ring, done, 2, 2, -1), 0);
 
@@ -140,18 +140,18 @@ TEST(threads_take_over_where_io_uring_is_refused)
 TEST(requests_share_descriptors_and_survive_their_lack)
 {
     struct wbee_file_ring *ring = RING(0);
-    struct wbee_buffer *buffer = created(9, WBEE_ON_ANY_NODE);
+    struct wbee_buffer *buffer = created(52, WBEE_ON_ANY_NODE);
     int file = new_file(9, 1), other = dup(file), open_before = count_descriptors();
     struct wbee_file_completion done[52];
     struct rlimit limit;
 
     for (int i = 0; i < 50; i++) {
-        read_all(ring, buffer, file, 0, i);
+        assert_done(wbee_file_ring_prepare_read(ring, buffer, i, file, 0, 1, 0, i));
         assert_int_equal(wbee_file_ring_submit(ring), 1);
     }
     assert_int_equal(count_descriptors(), open_before + 1);
-    read_all(ring, buffer, other, 0, 50);
-    read_all(ring, buffer, file, 0, 51);
+    assert_done(wbee_file_ring_prepare_read(ring, buffer, 50, other, 0, 1, 0, 50));
+    assert_done(wbee_file_ring_prepare_read(ring, buffer, 51, file, 0, 1, 0, 51));
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){4, limit.rlim_max});
     int count = wbee_file_ring_submit(ring);
@@ -159,7 +159,7 @@ TEST(requests_share_descriptors_and_survive_their_lack)
     assert_int_equal(count, 2);
     collect(ring, done, 52);
     assert_failed(done[50], EMFILE, 0, "Too many");
-    assert_moved(done[51], 9);
+    assert_moved(done[51], 1);
     assert_int_equal(count_descriptors(), open_before);
     close(file);
     close(other);
