@@ -55,7 +55,7 @@ static void add_run(struct decoding *decoding, struct race_run run)
         last->mask |= run.mask;
     else if (count == FOOTPRINT_MAX_RUNS)
         decoding->status = -E2BIG;
-    else if (!vec_push(&decoding->runs, run))
+    else if (!vec_push_quickly(&decoding->runs, run))
         decoding->status = -ENOMEM;
 }
 
@@ -94,6 +94,10 @@ static void add_words(struct decoding *decoding, uint64_t first, uint64_t end, u
         return;
     if (!size_bits) {
         add_byte_words(decoding, first, end, bits);
+        return;
+    }
+    if (bits == UINT32_MAX) {
+        add_run(decoding, (struct race_run){first * blocks, end * blocks, UINT64_MAX});
         return;
     }
     for (unsigned i = 0; i < blocks; i++) {

@@ -5,6 +5,7 @@
 #include "base/util.h"
 
 enum operation { UNITE, SUBTRACT, INTERSECT };
+enum { FEWEST_WORTH_COPYING = 8 };
 
 /* Runs [next, stop) of a set, read from the lowest block up. */
 struct cursor {
@@ -18,7 +19,7 @@ static struct cursor cursor_over(const struct race_bytes *bytes)
 }
 
 /* Moves to the first run that ends after the block, and returns it. */
-static const struct race_run *seek(struct cursor *cursor, uint64_t block)
+static inline const struct race_run *seek(struct cursor *cursor, uint64_t block)
 {
     size_t reach = 1;
 
@@ -36,7 +37,7 @@ static const struct race_run *seek(struct cursor *cursor, uint64_t block)
 }
 
 /* The stretch of one mask that starts at the block; a gap has the mask 0. */
-static struct race_run stretch_at(struct cursor *cursor, uint64_t block)
+static inline struct race_run stretch_at(struct cursor *cursor, uint64_t block)
 {
     const struct race_run *run = seek(cursor, block);
 
@@ -60,16 +61,37 @@ static struct race_run combined_at(struct cursor *a, struct cursor *b, enum oper
     return right.mask ? (struct race_run){block, end, left.mask & right.mask} : right;
 }
 
-static bool append(struct race_bytes *bytes, struct race_run run)
+static inline bool append(struct race_bytes *bytes, struct race_run run)
 {
     struct race_run *last = bytes->runs.count ? &bytes->runs.items[bytes->runs.count - 1] : NULL;
 
     if (!run.mask || run.first >= run.end)
         return true;
     if (!last || last->end != run.first || last->mask != run.mask)
-        return vec_push(&bytes->runs, run);
+        return vec_push_quickly(&bytes->runs, run);
     last->end = run.end;
     return true;
+}
+
+/* Where the other side has the mask that changes nothing, a set's runs go into the result as they
+ * are. If many do, this copies them and moves the block past them. */
+static inline bool copy_unchanged(struct race_bytes *made, struct cursor *kept,
+                                  struct cursor *other, uint64_t neutral, uint64_t *block)
+{
+    const struct race_run *first = seek(kept, *block);
+    struct race_run stretch = stretch_at(other, *block);
+
+    if (stretch.mask != neutral || kept->stop - kept->next <= FEWEST_WORTH_COPYING ||
+        first->first < *block || first[FEWEST_WORTH_COPYING].end > stretch.end)
+        return true;
+    seek(kept, stretch.end);
+    size_t rest = &kept->runs[kept->next] - first - 1;
+    struct race_run *copy = append(made, *first) ? vec_extend(&made->runs, rest) : NULL;
+
+    if (copy)
+        memcpy(copy, first + 1, rest * sizeof *copy);
+    *block = first[rest].end;
+    return copy;
 }
 
 static int combine(struct race_bytes *result, struct cursor a, struct cursor b,
@@ -78,9 +100,12 @@ static int combine(struct race_bytes *result, struct cursor a, struct cursor b,
     struct race_bytes made = {0};
 
     for (uint64_t block = 0; block != UINT64_MAX;) {
+        bool copied =
+            copy_unchanged(&made, &a, &b, operation == INTERSECT ? UINT64_MAX : 0, &block) &&
+            (operation != UNITE || copy_unchanged(&made, &b, &a, 0, &block));
         struct race_run run = combined_at(&a, &b, operation, block);
 
-        if (!append(&made, run)) {
+        if (!copied || !append(&made, run)) {
             race_bytes_free(&made);
             return -ENOMEM;
         }
@@ -140,6 +165,21 @@ int race_bytes_clip(struct race_bytes *result, const struct race_bytes *bytes, u
     return combine(result, cursor_over(bytes), window, INTERSECT);
 }
 
+static int join_sorted(struct race_bytes *result, const struct race_run *runs, size_t count)
+{
+    struct race_bytes made = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        if (!append(&made, runs[i])) {
+            race_bytes_free(&made);
+            return -ENOMEM;
+        }
+    }
+    race_bytes_free(result);
+    *result = made;
+    return 0;
+}
+
 /* A merge sort, in which merging is union. */
 static int unite_runs(struct race_bytes *result, const struct race_run *runs, size_t count)
 {
@@ -148,7 +188,7 @@ static int unite_runs(struct race_bytes *result, const struct race_run *runs, si
     while (sorted < count && runs[sorted - 1].end <= runs[sorted].first)
         sorted++;
     if (sorted >= count)
-        return combine(result, (struct cursor){runs, 0, count}, (struct cursor){0}, UNITE);
+        return join_sorted(result, runs, count);
 
     struct race_bytes low = {0}, high = {0};
     int status = unite_runs(&low, runs, count / 2);

@@ -4,6 +4,13 @@ struct record {
     struct race_step *step;
     struct race_access access;
     struct race_bytes bytes;
+    uint64_t first, end; /* no block outside these has any of the bytes */
+};
+
+/* A union that is kept as sets of halving sizes, so that adding to it seldom copies it all. */
+struct cover {
+    struct race_bytes sets[64];
+    size_t count;
 };
 
 struct race_trail {
@@ -47,6 +54,8 @@ static void judge(struct race_ledger *ledger, const struct race_history *history
 
             if (kept->step->tick <= behind)
                 break;
+            if (kept->end <= arrival->first || arrival->end <= kept->first)
+                continue;
             if (kept->step->tick < arrival->step->tick)
                 judge_pair(ledger, history, kept, arrival);
             else
@@ -99,26 +108,47 @@ static int compare_kinds_then_newest(const void *left, const void *right)
     return order ? order : compare_ticks(right, left);
 }
 
+/* Where memory runs out, it covers less. */
+static void cover_add(struct cover *cover, const struct race_bytes *bytes)
+{
+    struct race_bytes *top = &cover->sets[cover->count++];
+
+    race_bytes_unite(top, top, bytes);
+    for (; top > cover->sets && 2 * top->runs.count >= top[-1].runs.count; top--) {
+        race_bytes_unite(top - 1, top - 1, top);
+        race_bytes_free(top);
+        cover->count--;
+    }
+}
+
+static void cover_take_from(const struct cover *cover, struct race_bytes *bytes)
+{
+    uint64_t address;
+
+    for (size_t i = 0; i < cover->count; i++)
+        if (race_bytes_meet(bytes, &cover->sets[i], &address))
+            race_bytes_subtract(bytes, bytes, &cover->sets[i]);
+}
+
 /* Takes from each record the bytes that a later, alike and settled one holds. No access still to
  * come can precede a settled step, so one that lacks an order with the older record lacks it with
  * the newer too. Where memory runs out, a record just keeps its bytes. */
 static void shrink_alike(struct race_ledger *ledger, struct record *records, size_t count)
 {
-    struct race_bytes covered = {0};
+    struct cover cover = {0};
 
     for (size_t i = 0; i < count; i++) {
         struct record *record = &records[i];
 
-        if (covered.runs.count) {
-            ledger->history_bytes -= cost_of(record);
-            race_bytes_subtract(&record->bytes, &record->bytes, &covered);
-            ledger->history_bytes += cost_of(record);
-        }
+        ledger->history_bytes -= cost_of(record);
+        cover_take_from(&cover, &record->bytes);
+        ledger->history_bytes += cost_of(record);
         if (i + 1 < count && record->bytes.runs.count &&
             race_step_is_settled(&ledger->order, record->step))
-            race_bytes_unite(&covered, &covered, &record->bytes);
+            cover_add(&cover, &record->bytes);
     }
-    race_bytes_free(&covered);
+    while (cover.count)
+        race_bytes_free(&cover.sets[--cover.count]);
 }
 
 static void tidy(struct race_ledger *ledger, struct race_trail *trail)
@@ -185,6 +215,10 @@ bool race_history_add(struct race_ledger *ledger, struct race_history *history,
 {
     struct record record = {.step = step, .access = access, .bytes = *bytes};
 
+    if (bytes->runs.count) {
+        record.first = bytes->runs.items[0].first;
+        record.end = bytes->runs.items[bytes->runs.count - 1].end;
+    }
     *bytes = (struct race_bytes){0};
     judge(ledger, history, &record);
     if (keep(ledger, history, record))

@@ -62,6 +62,29 @@ static void ten_times_the_rounds_need_no_more_memory(void **state)
     world_close(&world);
 }
 
+/* Each record is covered by one that is 20,000 later, and no two pieces join. */
+static void scattered_pieces_are_forgotten_once_rewritten(void **state)
+{
+    enum { PIECES = 20000, PITCH = 128, ROUNDS = 6, COPRIME = 7919 };
+    struct world world;
+    size_t first_round = 0;
+    (void)state;
+
+    world_open(&world, ROOMY);
+    allocate(&world, SCRATCH, (uint64_t)PIECES * PITCH);
+    for (uint64_t i = 0; i < (uint64_t)ROUNDS * PIECES; i++) {
+        touch(&world, launch(&world, FREE), WRITES(A), SCRATCH + i * COPRIME % PIECES * PITCH, 1);
+        if (i + 1 == PIECES)
+            first_round = summary_of(&world).history_bytes;
+    }
+    assert_in_range(summary_of(&world).history_bytes, first_round, 3 * first_round);
+    touch(&world, on_host(&world, MAIN), READS(B), SCRATCH + PITCH + 1, PITCH - 1);
+    touch(&world, on_host(&world, MAIN), READS(C), SCRATCH + PITCH, 1);
+    assert_int_equal(verdict(&world, A, B), RACE_GUARANTEED);
+    assert_int_equal(verdict(&world, A, C), RACE_UNORDERED);
+    world_close(&world);
+}
+
 static void past_the_budget_accesses_are_judged_but_not_kept(void **state)
 {
     enum { BUDGET = 4096, SITES = 100 };
@@ -198,6 +221,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ten_times_the_rounds_need_no_more_memory),
+        cmocka_unit_test(scattered_pieces_are_forgotten_once_rewritten),
         cmocka_unit_test(past_the_budget_accesses_are_judged_but_not_kept),
         cmocka_unit_test(too_much_unordered_work_is_refused_until_it_is_awaited),
         cmocka_unit_test(unordered_work_that_left_no_accesses_holds_no_chain),
