@@ -18,9 +18,6 @@ int gpu_get_uuid(int device, uint8_t uuid[GPU_UUID_BYTES], struct error *error);
 /* For work that any GPU can do: one that the process uses already, if there is one. */
 int gpu_any_device(void);
 
-/* The NUMA node next to it, or -1. */
-int gpu_nearest_node(int device);
-
 struct gpu_visit {
     bool pushed, relaxed;
     unsigned capture_mode;
@@ -83,7 +80,6 @@ int gpu_copy_to_device(void *to, const void *from, size_t size, struct gpu_strea
                        struct error *error);
 int gpu_copy_to_host(void *to, const void *from, size_t size, struct gpu_stream *stream,
                      struct error *error);
-int gpu_stream_await_event(struct gpu_stream *stream, struct gpu_event *event, struct error *error);
 
 /* Holds the stream until (int32_t)(*word - value) >= 0. The word is in staging memory. */
 int gpu_stream_await_word(struct gpu_stream *stream, const void *word, uint32_t value,
@@ -93,12 +89,7 @@ int gpu_stream_await_word(struct gpu_stream *stream, const void *word, uint32_t 
 int gpu_stream_write_word(struct gpu_stream *stream, void *word, uint32_t value,
                           struct error *error);
 
-/* The function runs on a thread of the driver's, and must not call the driver. */
-int gpu_stream_call(struct gpu_stream *stream, void (*function)(void *), void *argument,
-                    struct error *error);
-
-/* With sleeps, gpu_event_finish gives up the CPU while it waits. */
-int gpu_event_create(bool sleeps, struct gpu_event **out, struct error *error);
+int gpu_event_create(struct gpu_event **out, struct error *error);
 void gpu_event_destroy(struct gpu_event *event);
 int gpu_event_record(struct gpu_event *event, struct gpu_stream *stream, struct error *error);
 int gpu_event_finish(struct gpu_event *event, struct error *error);

@@ -12,7 +12,6 @@ struct cu_ipc_handle {
 /* X(our name, cuda.h's name, value) */
 #define NVIDIA_CONSTANTS(X)                                                        \
     X(NVIDIA_DEVICE_HAS_DMABUF, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 124)        \
-    X(NVIDIA_DEVICE_NODE, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, 134)                   \
     X(NVIDIA_POINTER_CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                     \
     X(NVIDIA_POINTER_SYNC, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, 6)                    \
     X(NVIDIA_POINTER_ID, CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                        \
@@ -27,7 +26,6 @@ struct cu_ipc_handle {
     X(NVIDIA_REGISTER_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                    \
     X(NVIDIA_IPC_LAZY_PEERS, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)                \
     X(NVIDIA_RANGE_DMABUF, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 1)                 \
-    X(NVIDIA_EVENT_SLEEPS, CU_EVENT_BLOCKING_SYNC, 1)                              \
     X(NVIDIA_WAIT_AT_LEAST, CU_STREAM_WAIT_VALUE_GEQ, 0)
 
 #define NVIDIA_CONSTANT(name, theirs, value) name = (value),
@@ -44,7 +42,6 @@ enum { NVIDIA_CONSTANTS(NVIDIA_CONSTANT) };
     X(ipc_close, cuIpcCloseMemHandle, (cu_address))                                            \
     X(stream_wait_word, cuStreamWaitValue32_v2, (cu_stream, cu_address, uint32_t, unsigned))   \
     X(stream_write_word, cuStreamWriteValue32_v2, (cu_stream, cu_address, uint32_t, unsigned)) \
-    X(stream_call, cuLaunchHostFunc, (cu_stream, void (*)(void *), void *))                    \
     X(event_synchronize, cuEventSynchronize, (cu_event))
 
 /* Those that take our own declaration of a structure. */

@@ -139,17 +139,6 @@ int gpu_get_uuid(int device, uint8_t uuid[GPU_UUID_BYTES], struct error *error)
                                  "identify the GPU", error);
 }
 
-int gpu_nearest_node(int device)
-{
-    cu_device found;
-    int node = -1;
-
-    if (find_device(device, &found, NULL) ||
-        nvidia.driver.device_get_attribute(&node, NVIDIA_DEVICE_NODE, found))
-        return -1;
-    return node;
-}
-
 static bool is_active(cu_device device)
 {
     unsigned flags;

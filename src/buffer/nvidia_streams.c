@@ -45,12 +45,6 @@ int gpu_copy_to_host(void *to, const void *from, size_t size, struct gpu_stream 
         "copy from the GPU", error);
 }
 
-int gpu_stream_await_event(struct gpu_stream *stream, struct gpu_event *event, struct error *error)
-{
-    return nvidia_check(nvidia.driver.stream_wait_event((cu_stream)stream, (cu_event)event, 0),
-                        "make the stream wait", error);
-}
-
 int gpu_stream_await_word(struct gpu_stream *stream, const void *word, uint32_t value,
                           struct error *error)
 {
@@ -73,18 +67,10 @@ int gpu_stream_write_word(struct gpu_stream *stream, void *word, uint32_t value,
     return nvidia_check(result, "add a store to the stream", error);
 }
 
-int gpu_stream_call(struct gpu_stream *stream, void (*function)(void *), void *argument,
-                    struct error *error)
-{
-    return nvidia_check(nvidia.stream_call((cu_stream)stream, function, argument),
-                        "add a host function to the stream", error);
-}
-
-int gpu_event_create(bool sleeps, struct gpu_event **out, struct error *error)
+int gpu_event_create(struct gpu_event **out, struct error *error)
 {
     cu_event event = NULL;
-    cu_result result = nvidia.driver.event_create(&event, CUDA_EVENT_NO_TIMING |
-                                                              (sleeps ? NVIDIA_EVENT_SLEEPS : 0));
+    cu_result result = nvidia.driver.event_create(&event, CUDA_EVENT_NO_TIMING);
 
     *out = (struct gpu_event *)event;
     return nvidia_check(result, "create an event", error);

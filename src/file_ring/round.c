@@ -47,7 +47,7 @@ static int find_lane(struct worker *worker, int device, struct lane *out, struct
     *out = (struct lane){.device = device};
     int status = gpu_stream_create(&out->stream, error);
     for (unsigned i = 0; i < ROUNDS && !status; i++)
-        status = gpu_event_create(false, &out->events[i], error);
+        status = gpu_event_create(&out->events[i], error);
     if (!status && !vec_push(&worker->lanes, *out))
         status = error_no_memory(error);
     if (status)

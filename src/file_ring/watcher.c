@@ -135,7 +135,7 @@ int watch_create(struct wbee_file_ring *ring, int device, enum wbee_file_order o
     if (!watch)
         return error_no_memory(error);
     *watch = (struct watch){.device = device, .order = order};
-    status = gpu_event_create(false, &watch->event, error);
+    status = gpu_event_create(&watch->event, error);
     if (status)
         free(watch);
     else

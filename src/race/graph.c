@@ -102,24 +102,3 @@ void race_graph_visit(struct race_order *order, struct race_graph *graph,
     race_order_join(order, &stream->timeline.clock, end, RACE_GUARANTEED);
     race_stream_end(order, stream);
 }
-
-struct plain_launch {
-    struct race_order *order;
-    const struct race_origin *origins;
-    struct race_step **steps;
-};
-
-static void open_step(void *data, uint32_t node, struct race_timeline *timeline)
-{
-    const struct plain_launch *launch = data;
-
-    launch->steps[node] = race_step_open(launch->order, timeline, launch->origins[node]);
-}
-
-void race_graph_launch(struct race_order *order, struct race_graph *graph,
-                       struct race_stream *stream, const struct race_timeline *thread,
-                       const struct race_origin *origins, struct race_step **steps)
-{
-    race_graph_visit(order, graph, stream, thread, open_step,
-                     &(struct plain_launch){order, origins, steps});
-}

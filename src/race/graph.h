@@ -18,12 +18,7 @@ int race_graph_create(struct race_graph **graph, size_t node_count, const struct
                       size_t edge_count, struct error *error);
 void race_graph_destroy(struct race_graph *graph);
 
-/* `origins` and `steps` have an item for each node. A step is what race_step_open returned. */
-void race_graph_launch(struct race_order *order, struct race_graph *graph,
-                       struct race_stream *stream, const struct race_timeline *thread,
-                       const struct race_origin *origins, struct race_step **steps);
-
-/* The same for nodes of any kind. Each is visited after its predecessors, and its successors follow
+/* A launch. Each node is visited after its predecessors, and its successors follow
  * what the visitor adds to its timeline: a step, or the record that it waits for. */
 typedef void race_node_visitor(void *data, uint32_t node, struct race_timeline *timeline);
 void race_graph_visit(struct race_order *order, struct race_graph *graph,

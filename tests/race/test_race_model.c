@@ -154,8 +154,8 @@ static void launch_graph(struct run *run, int thread, int stream)
 
     for (int i = 0; i < GRAPH_NODES; i++)
         origins[i] = (struct race_origin){.device = draw(run, 6) ? device_of(stream) : RACE_HOST};
-    race_graph_launch(run->world.order, graph->engine_graph, &run->world.streams[stream],
-                      &run->world.threads[thread], origins, steps);
+    launch_nodes(run->world.order, graph->engine_graph, &run->world.streams[stream],
+                 &run->world.threads[thread], origins, steps);
 
     model_add_edge(&run->model, graph->last_launch, start, RACE_GUARANTEED);
     graph->last_launch = run->stream_nodes[stream] = node_after(run, start);

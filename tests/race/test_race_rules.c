@@ -188,8 +188,8 @@ static void a_graph_orders_by_its_edges_and_its_launches(void **state)
 
     assert_int_equal(race_graph_create(&graph, NODES, edges, ARRAY_COUNT(edges), NULL), 0);
     for (int round = 0; round < 2; round++) {
-        race_graph_launch(world->order, graph, &world->streams[FREE + round], &world->threads[MAIN],
-                          origins, steps);
+        launch_nodes(world->order, graph, &world->streams[FREE + round], &world->threads[MAIN],
+                     origins, steps);
         for (int node = 0; node < NODES; node++)
             sites[round][node] = fill(world, steps[node]);
     }

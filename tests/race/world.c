@@ -59,7 +59,8 @@ struct race_step *call(struct world *world, int thread, int stream,
                        struct race_completion completion)
 {
     return race_stream_enqueue(world->order, &world->streams[stream], &world->threads[thread],
-                               (struct race_origin){stream, .device = device_of(stream)}, completion);
+                               (struct race_origin){stream, .device = device_of(stream)},
+                               completion);
 }
 
 struct race_step *launch(struct world *world, int stream)
@@ -132,4 +133,25 @@ enum race_strength verdict(const struct world *world, uint64_t site, uint64_t ot
     const struct race_finding *finding = finding_of(world, site, other);
 
     return finding ? finding->example.strength : RACE_GUARANTEED;
+}
+
+struct plain_launch {
+    struct race_order *order;
+    const struct race_origin *origins;
+    struct race_step **steps;
+};
+
+static void open_step(void *data, uint32_t node, struct race_timeline *timeline)
+{
+    const struct plain_launch *launch = data;
+
+    launch->steps[node] = race_step_open(launch->order, timeline, launch->origins[node]);
+}
+
+void launch_nodes(struct race_order *order, struct race_graph *graph, struct race_stream *stream,
+                  const struct race_timeline *thread, const struct race_origin *origins,
+                  struct race_step **steps)
+{
+    race_graph_visit(order, graph, stream, thread, open_step,
+                     &(struct plain_launch){order, origins, steps});
 }

@@ -52,3 +52,8 @@ void touch(struct world *world, struct race_step *step, struct race_access acces
 const struct race_finding *finding_of(const struct world *world, uint64_t site, uint64_t other);
 /* RACE_GUARANTEED where the sites have no finding. */
 enum race_strength verdict(const struct world *world, uint64_t site, uint64_t other);
+
+/* `origins` and `steps` have an item for each node. A step is what race_step_open returned. */
+void launch_nodes(struct race_order *order, struct race_graph *graph, struct race_stream *stream,
+                  const struct race_timeline *thread, const struct race_origin *origins,
+                  struct race_step **steps);
