@@ -17,3 +17,11 @@ function(warpbee_test name)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
+
+# Lists the tests after NEEDS as skipped for want of it.
+function(warpbee_skip_tests needs)
+  foreach(test ${ARGN})
+    add_test(NAME ${test} COMMAND sh -c "echo 'skipped: needs ${needs}'; exit 77")
+    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()

@@ -4,6 +4,6 @@ if(BPF_CLANG AND PYTHON)
   add_test(NAME hazard_verdicts
            COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/run --build ${CMAKE_BINARY_DIR} --no-gpu)
 else()
-  add_test(NAME hazard_verdicts COMMAND sh -c "echo 'skipped: needs clang and python3'; exit 77")
+  warpbee_skip_tests("clang and python3" hazard_verdicts)
 endif()
 set_tests_properties(hazard_verdicts PROPERTIES SKIP_RETURN_CODE 77)

@@ -3,10 +3,7 @@ set(tests test_agent_loads test_agent_lives test_agent_hang test_agent_lookups t
     ${staged_tests})
 include(../standin/Toolkit.cmake)
 if(NOT STANDIN_BUILDS OR NOT BPF_CLANG)
-  foreach(test ${tests})
-    add_test(NAME ${test} COMMAND sh -c "echo 'needs the CUDA toolkit and clang'; exit 77")
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
-  endforeach()
+  warpbee_skip_tests("the CUDA toolkit and clang" ${tests})
   return()
 endif()
 

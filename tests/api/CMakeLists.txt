@@ -1,9 +1,6 @@
 include(../standin/Toolkit.cmake)
 if(NOT STANDIN_BUILDS OR NOT BPF_CLANG)
-  foreach(test test_own_maps test_api_programs)
-    add_test(NAME ${test} COMMAND sh -c "echo 'needs the CUDA toolkit and clang'; exit 77")
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
-  endforeach()
+  warpbee_skip_tests("the CUDA toolkit and clang" test_own_maps test_api_programs)
   return()
 endif()
 

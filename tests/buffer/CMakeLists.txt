@@ -6,10 +6,7 @@ set(tests test_buffer_device test_buffer_sharing test_buffer_pins test_buffer_rd
 include(../standin/Toolkit.cmake)
 find_path(VERBS_INCLUDE_DIR infiniband/verbs.h)
 if(NOT STANDIN_BUILDS OR NOT VERBS_INCLUDE_DIR)
-  foreach(test ${tests})
-    add_test(NAME ${test} COMMAND sh -c "echo 'needs the CUDA toolkit and verbs.h'; exit 77")
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
-  endforeach()
+  warpbee_skip_tests("the CUDA toolkit and verbs.h" ${tests})
   return()
 endif()
 

@@ -18,7 +18,5 @@ if(STANDIN_BUILDS AND BPF_CLANG AND PYTHON)
   set_tests_properties(test_host_probes PROPERTIES TIMEOUT 600
                        ENVIRONMENT "WARPBEE_BUILD=${CMAKE_BINARY_DIR};STANDIN_DIR=${STANDIN_DIR}")
 else()
-  add_test(NAME test_host_probes
-           COMMAND sh -c "echo 'needs the CUDA toolkit, clang and python3'; exit 77")
-  set_tests_properties(test_host_probes PROPERTIES SKIP_RETURN_CODE 77)
+  warpbee_skip_tests("the CUDA toolkit, clang and python3" test_host_probes)
 endif()

@@ -13,7 +13,5 @@ if(STANDIN_BUILDS AND BPF_CLANG AND PYTHON)
   set_tests_properties(test_identity PROPERTIES TIMEOUT 600
                        ENVIRONMENT "WARPBEE_BUILD=${CMAKE_BINARY_DIR};STANDIN_DIR=${STANDIN_DIR}")
 else()
-  add_test(NAME test_identity
-           COMMAND sh -c "echo 'needs the CUDA toolkit, clang and python3'; exit 77")
-  set_tests_properties(test_identity PROPERTIES SKIP_RETURN_CODE 77)
+  warpbee_skip_tests("the CUDA toolkit, clang and python3" test_identity)
 endif()

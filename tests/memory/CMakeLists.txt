@@ -1,10 +1,7 @@
 set(tests test_gdrcopy test_replica test_replica_hash)
 include(../standin/Toolkit.cmake)
 if(NOT STANDIN_BUILDS)
-  foreach(test ${tests})
-    add_test(NAME ${test} COMMAND sh -c "echo 'needs the CUDA toolkit'; exit 77")
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
-  endforeach()
+  warpbee_skip_tests("the CUDA toolkit" ${tests})
   return()
 endif()
 

@@ -1,7 +1,7 @@
 set(tests test_race_calls_api test_race_calls_orders test_race_calls_copies)
 include(../races/Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(${tests})
+  warpbee_skip_tests("the CUDA toolkit and clang" ${tests})
   return()
 endif()
 

@@ -2,7 +2,7 @@ include(../races/Programs.cmake)
 set(tests test_footprint_bytes test_footprint_copies test_footprint_cublas test_footprint_limits
           test_launch_api test_race_launches)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(${tests})
+  warpbee_skip_tests("the CUDA toolkit and clang" ${tests})
   return()
 endif()
 

@@ -3,7 +3,7 @@ target_sources(test_graph_lanes PRIVATE ${CMAKE_SOURCE_DIR}/src/checker/graph_as
 
 include(../races/Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_graph_api test_race_graphs)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_graph_api test_race_graphs)
   return()
 endif()
 

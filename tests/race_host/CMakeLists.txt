@@ -1,6 +1,6 @@
 include(../races/Programs.cmake)
 if(NOT RACE_TESTS_BUILD OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  race_tests_skip(test_race_host)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_race_host)
   return()
 endif()
 

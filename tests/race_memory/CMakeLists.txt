@@ -1,6 +1,6 @@
 include(../races/Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_memory_api test_variable_symbols test_allocations test_managed)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_memory_api test_variable_symbols test_allocations test_managed)
   return()
 endif()
 

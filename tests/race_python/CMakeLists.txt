@@ -6,7 +6,7 @@ target_sources(test_unwind PRIVATE ${checker}/unwind.c ${checker}/memo.c)
 
 find_program(PYTHON python3)
 if(NOT PYTHON OR NOT RACE_TESTS_BUILD OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  race_tests_skip(test_race_python)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_race_python)
   return()
 endif()
 set(here ${CMAKE_CURRENT_BINARY_DIR})

@@ -11,7 +11,7 @@ function(race_report_test name can_run)
     set_tests_properties(test_race_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
                          "WARPBEE_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_SOURCE_DIR}/tests/cli")
   else()
-    race_tests_skip(test_race_${name})
+    warpbee_skip_tests("the CUDA toolkit and clang" test_race_${name})
   endif()
 endfunction()
 race_report_test(report "${BPF_CLANG}")

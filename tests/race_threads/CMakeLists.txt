@@ -1,6 +1,6 @@
 include(../races/Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_race_threads)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_race_threads)
   return()
 endif()
 

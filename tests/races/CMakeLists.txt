@@ -1,6 +1,6 @@
 include(Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_race_at_once test_race_cases test_race_crashes test_standin)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_race_at_once test_race_cases test_race_crashes test_standin)
   return()
 endif()
 

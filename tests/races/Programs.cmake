@@ -4,14 +4,6 @@ if(STANDIN_BUILDS AND BPF_CLANG)
   set(RACE_TESTS_BUILD ON)
 endif()
 
-# Lists tests as skipped.
-function(race_tests_skip)
-  foreach(test ${ARGN})
-    add_test(NAME ${test} COMMAND sh -c "echo 'skipped: needs the CUDA toolkit and clang'; exit 77")
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
-  endforeach()
-endfunction()
-
 # Builds C sources against the driver API, as the program NAME in the current binary folder. It may
 # use agent/gpu.h, whose images are looked for there too.
 function(race_program name)

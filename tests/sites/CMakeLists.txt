@@ -24,8 +24,7 @@ if(NVCC AND NVDISASM)
   target_compile_definitions(test_lines PRIVATE CUBIN_DIR="${here}" NVDISASM="${NVDISASM}")
   add_dependencies(test_lines sites_cubins)
 else()
-  add_test(NAME test_lines COMMAND sh -c "echo 'needs nvcc and nvdisasm'; exit 77")
-  set_tests_properties(test_lines PROPERTIES SKIP_RETURN_CODE 77)
+  warpbee_skip_tests("nvcc and nvdisasm" test_lines)
 endif()
 
 include(../standin/Toolkit.cmake)
@@ -37,7 +36,5 @@ if(TARGET launcher AND BPF_CLANG)
   set_tests_properties(test_site_reports PROPERTIES TIMEOUT 600
                        ENVIRONMENT "WARPBEE_BUILD=${CMAKE_BINARY_DIR};STANDIN_DIR=${STANDIN_DIR}")
 else()
-  add_test(NAME test_site_reports
-           COMMAND sh -c "echo 'needs the CUDA toolkit, clang and bpftool'; exit 77")
-  set_tests_properties(test_site_reports PROPERTIES SKIP_RETURN_CODE 77)
+  warpbee_skip_tests("the CUDA toolkit, clang and bpftool" test_site_reports)
 endif()

@@ -13,7 +13,7 @@ endif()
 
 include(../races/Programs.cmake)
 if(NOT RACE_TESTS_BUILD)
-  race_tests_skip(test_tensor_maps test_tensor_bytes test_race_tensors)
+  warpbee_skip_tests("the CUDA toolkit and clang" test_tensor_maps test_tensor_bytes test_race_tensors)
   return()
 endif()
 

@@ -20,7 +20,7 @@ foreach(clang clang-14 clang-19)
     if(PYTHON)
       add_test(NAME ${test} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_probes.py ${class})
     else()
-      add_test(NAME ${test} COMMAND sh -c "echo 'needs python3'; exit 77")
+      warpbee_skip_tests("python3" ${test})
     endif()
     set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
       ENVIRONMENT "WARPBEE_BUILD=${CMAKE_BINARY_DIR};CLANG=${clang}")
