@@ -4,19 +4,12 @@
 #include <link.h>
 #include <string.h>
 
+#include "agent/agent.h"
 #include "base/util.h"
-
-struct extent {
-    uint64_t start, end;
-};
+#include "checker/static_runtime.h"
 
 static struct extent own, cudas[16];
 static _Atomic size_t cuda_count;
-
-static bool extent_holds(struct extent extent, uint64_t address)
-{
-    return extent.start <= address && address < extent.end;
-}
 
 /* The linker marks the ends of the section. */
 extern const char __start_calls_of_program[] __attribute__((visibility("hidden")));
@@ -60,6 +53,12 @@ static enum library_kind kind_of(const char *path, struct extent extent)
         {"libcuda", LIBRARY_CUDA},
         {"libcudart", LIBRARY_CUDA},
         {"libnvidia", LIBRARY_CUDA},
+        {"libcublas", LIBRARY_CUDA},
+        {"libcublasLt", LIBRARY_CUDA},
+        {"libcufft", LIBRARY_CUDA},
+        {"libcurand", LIBRARY_CUDA},
+        {"libcusolver", LIBRARY_CUDA},
+        {"libcusparse", LIBRARY_CUDA},
         {"libgomp", LIBRARY_THREAD_POOL},
         {"libomp", LIBRARY_THREAD_POOL},
         {"libiomp5", LIBRARY_THREAD_POOL},
@@ -122,6 +121,28 @@ enum library_kind library_kind_at(uint64_t address)
 
 #endif
 
+static void remember_cuda(struct extent code)
+{
+    if (cuda_count == ARRAY_COUNT(cudas))
+        return;
+    cudas[cuda_count] = code;
+    cuda_count++;
+}
+
+/* The program comes first. */
+static int remember_static_runtime(struct dl_phdr_info *program, size_t size, void *unused)
+{
+    struct extent code = static_runtime_find("/proc/self/exe");
+
+    (void)size, (void)unused;
+    agent_log("race: the program's symbols show %lu bytes of the static runtime",
+              code.end - code.start);
+    if (code.end)
+        remember_cuda(
+            (struct extent){program->dlpi_addr + code.start, program->dlpi_addr + code.end});
+    return 1;
+}
+
 static int remember(struct dl_phdr_info *library, size_t size, void *unused)
 {
     enum library_kind kind = kind_of(library->dlpi_name, extent_of(library));
@@ -129,15 +150,14 @@ static int remember(struct dl_phdr_info *library, size_t size, void *unused)
     (void)size, (void)unused;
     if (kind == LIBRARY_OWN)
         own = extent_of(library);
-    if (kind == LIBRARY_CUDA && cuda_count < ARRAY_COUNT(cudas)) {
-        cudas[cuda_count] = extent_of(library);
-        cuda_count++;
-    }
+    if (kind == LIBRARY_CUDA)
+        remember_cuda(extent_of(library));
     return 0;
 }
 
 void libraries_start(void)
 {
+    dl_iterate_phdr(remember_static_runtime, NULL);
     dl_iterate_phdr(remember, NULL);
 }
 

@@ -1,5 +1,6 @@
 /* One thread waits for a download and another reads it, with each way to order the two. A flag
  * that the checker cannot see makes the reader come second, so no way ever has to block. */
+#include <cuda_runtime_api.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -145,6 +146,15 @@ static void query_another_stream(void)
     CHECK(cuStreamQuery(NULL));
 }
 
+/* The real one, which takes its locks although the stand-in cannot serve it. */
+static void call_static_runtime(void)
+{
+    int count;
+
+    cudaGetDeviceCount(&count);
+    cudaGetLastError();
+}
+
 static const struct way {
     const char *name;
     void (*release)(void), (*acquire)(void);
@@ -162,6 +172,7 @@ static const struct way {
     {"other-mutex", pass_mutex, pass_other_mutex},
     {"failed-trylock", pass_and_keep_mutex, fail_to_lock},
     {"drivers-lock", query_another_stream, query_another_stream},
+    {"runtimes-lock", call_static_runtime, call_static_runtime},
 };
 
 static void *read_after(void *way)

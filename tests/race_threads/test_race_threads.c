@@ -17,7 +17,8 @@ TEST(every_kind_of_lock_gives_an_edge)
 
 TEST(a_flag_or_the_wrong_lock_gives_none)
 {
-    static const char *const ways[] = {"flag", "other-mutex", "failed-trylock", "drivers-lock"};
+    static const char *const ways[] = {"flag", "other-mutex", "failed-trylock", "drivers-lock",
+                                       "runtimes-lock"};
 
     for (size_t i = 0; i < ARRAY_COUNT(ways); i++)
         assert_marked_race(check_races("", "", HANDOVERS " by %s", ways[i]),
