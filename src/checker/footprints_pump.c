@@ -129,6 +129,15 @@ static size_t list_ended(struct collection *collection)
     return count;
 }
 
+/* After footprints_finish none is, and the context may be ending on another thread. */
+static bool any_is_wanted(size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ended[i]->step)
+            return true;
+    return false;
+}
+
 /* The ring is drained between flights too, since collectors go on meanwhile. */
 static bool pump(struct collection *collection)
 {
@@ -139,7 +148,7 @@ static bool pump(struct collection *collection)
         return false;
     size_t count = list_ended(collection);
     bool found = footprint_ring_drain(ring, take_record, collection);
-    bool pushed = count && !agent_push_context(collection->name.handle, &capture);
+    bool pushed = any_is_wanted(count) && !agent_push_context(collection->name.handle, &capture);
 
     for (size_t i = 0; i < count; i++) {
         struct footprint_receipt receipt;

@@ -28,30 +28,14 @@ static uint32_t bound_id(const struct kernel_origin *origin, cu_context context)
     return 0;
 }
 
-static bool find_parameter(void *handle, bool is_function, size_t index,
-                           struct parameter_place *out)
-{
-    const struct driver *driver = agent.driver;
-    size_t offset, size;
-
-    if (is_function ? !driver->function_get_parameter ||
-                          driver->function_get_parameter(handle, index, &offset, &size)
-                    : !driver->kernel_get_parameter ||
-                          driver->kernel_get_parameter(handle, index, &offset, &size))
-        return false;
-    *out = (struct parameter_place){offset, size};
-    return size && range_fits(offset, size, MAX_PARAMETER_BYTES);
-}
-
 static bool list_parameters(void *handle, struct launched_kernel *kernel)
 {
-    const char *name;
-    bool is_function = !agent.driver->function_get_name(&name, handle);
-    struct parameter_place next;
+    size_t offset, size;
 
-    while (find_parameter(handle, is_function, kernel->parameters.count, &next)) {
-        kernel->parameter_bytes = max_u64(kernel->parameter_bytes, next.offset + next.size);
-        if (!vec_push(&kernel->parameters, next))
+    while (driver_find_parameter(agent.driver, handle, kernel->parameters.count, &offset, &size) &&
+           range_fits(offset, size, MAX_PARAMETER_BYTES)) {
+        kernel->parameter_bytes = max_u64(kernel->parameter_bytes, offset + size);
+        if (!vec_push(&kernel->parameters, (struct parameter_place){offset, size}))
             return false;
     }
     return true;

@@ -40,6 +40,16 @@ cu_result driver_wait_event(const struct driver *driver, cu_event event, unsigne
 /* A stream that never waits for the default one, and whose kernels go before others that wait. */
 cu_result driver_create_urgent_stream(const struct driver *driver, cu_stream *out);
 
+/* For a CUkernel or a CUfunction. False past its last parameter. */
+static inline bool driver_find_parameter(const struct driver *driver, void *kernel, size_t index,
+                                         size_t *offset, size_t *size)
+{
+    return (driver->kernel_get_parameter &&
+            !driver->kernel_get_parameter(kernel, index, offset, size)) ||
+           (driver->function_get_parameter &&
+            !driver->function_get_parameter(kernel, index, offset, size));
+}
+
 enum { DEVICE_UUID_BYTES = 16 };
 
 struct device_facts {

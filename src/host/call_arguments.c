@@ -10,15 +10,6 @@ enum { EXTRA_END, EXTRA_BUFFER, EXTRA_BUFFER_BYTES, MAX_EXTRAS = 8 };
 /* Words of struct pt_regs. */
 enum { R9 = 8, R8, RAX, RCX, RDX, RSI, RDI, RSP = 19, REGISTER_ARGS = 6 };
 
-static bool find_parameter(const struct driver *driver, void *kernel, uint32_t index,
-                           size_t *offset, size_t *size)
-{
-    return (driver->kernel_get_parameter &&
-            !driver->kernel_get_parameter(kernel, index, offset, size)) ||
-           (driver->function_get_parameter &&
-            !driver->function_get_parameter(kernel, index, offset, size));
-}
-
 static const uint8_t *find_in_buffer(void *const *extra, size_t offset, size_t size)
 {
     const uint8_t *buffer = NULL;
@@ -40,7 +31,7 @@ const uint8_t *call_kernel_argument(const struct driver *driver, const struct ho
     size_t offset;
 
     if (event->kernel && index < MAX_KERNEL_ARGS && (event->parameters || event->extra) &&
-        find_parameter(driver, event->kernel, index, &offset, size))
+        driver_find_parameter(driver, event->kernel, index, &offset, size))
         bytes = event->parameters ? event->parameters[index]
                                   : find_in_buffer(event->extra, offset, *size);
     if (!bytes)
