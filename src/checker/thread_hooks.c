@@ -14,10 +14,12 @@
 
 enum { MAX_OBJECT_BYTES = sizeof(pthread_rwlock_t) };
 
-/* CUDA's own locks order nothing that a program may rely on. */
+/* CUDA's own locks order nothing that a program may rely on. A host function may end by jumping to
+ * one of the program's, which then returns to CUDA or to us. */
 static struct edge_clock *edges_of_caller(const void *caller)
 {
-    if (thread_depth_inside || library_is_own_or_cudas((uintptr_t)caller))
+    if (thread_depth_inside ||
+        (library_is_own_or_cudas((uintptr_t)caller) && !thread_is_in_function()))
         return NULL;
     struct host_thread *thread = thread_self();
 

@@ -142,6 +142,11 @@ struct host_thread *thread_self(void)
     return thread;
 }
 
+bool thread_is_in_function(void)
+{
+    return self && self->in_function;
+}
+
 /* A child that is forked before cuInit is checked as a process of its own. */
 static void forget_others_in_child(void)
 {

@@ -40,6 +40,9 @@ extern __thread unsigned thread_depth_inside __attribute__((tls_model("initial-e
 /* NULL if memory ran out. Safe in a signal handler. */
 struct host_thread *thread_self(void);
 
+/* Whether the caller runs a host function. This makes no record. */
+bool thread_is_in_function(void);
+
 /* A record for a thread that the code at `creator` is about to make, which follows the calling
  * one. Give it to thread_begin, as that thread's function and argument, or to thread_abandon. */
 struct host_thread *thread_prepare(uint64_t creator, void *(*run)(void *), void *argument);
