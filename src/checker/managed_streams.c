@@ -55,6 +55,15 @@ static void add_step(const struct hint *hint, const struct destination *destinat
     checker_unlock();
 }
 
+/* The runtime may answer "invalid context" by giving the thread one, and calling again. */
+static cu_result why_not_located(cu_stream stream)
+{
+    unsigned status;
+    cu_result result = agent.driver->stream_is_capturing(stream, &status);
+
+    return result ? result : CUDA_INVALID_CONTEXT;
+}
+
 static cu_result enqueue(const struct hint *hint)
 {
     struct destination destination;
@@ -62,7 +71,7 @@ static cu_result enqueue(const struct hint *hint)
     if (!streams_locate(hint->stream, hint->call->variant, &destination)) {
         if (!hint->is_served)
             return call_proceed(hint->call);
-        return destination.is_captured ? CUDA_OK : CUDA_INVALID_HANDLE;
+        return destination.is_captured ? CUDA_OK : why_not_located(destination.stream);
     }
     cu_result result = hint->is_served ? CUDA_OK : call_proceed(hint->call);
 

@@ -7,7 +7,6 @@
 /* X(our name, cuda.h's name, value) */
 #define MEMORY_CONSTANTS(X)                                                              \
     X(CUDA_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)                               \
-    X(CUDA_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)                               \
     X(CUDA_DEVICE_SHARES_REGISTERED_ADDRESSES,                                           \
       CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91)                   \
     X(CUDA_DEVICE_CPU, CU_DEVICE_CPU, -1)                                                \

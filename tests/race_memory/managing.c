@@ -124,10 +124,14 @@ SCENARIO(prefetch_orders)
 {
     CUdeviceptr start = managed_new();
     CUstream first, second;
+    CUcontext current;
 
     CHECK(cuStreamCreate(&first, 0));
     CHECK(cuStreamCreate(&second, 0));
     FILL(start, 1, first);
+    CHECK(cuCtxPopCurrent_v2(&current));
+    EXPECT(cuMemPrefetchAsync_v2(start, SIZE, gpu, 0, NULL) == CUDA_ERROR_INVALID_CONTEXT);
+    CHECK(cuCtxPushCurrent_v2(current));
     CHECK(cuMemPrefetchAsync_v2(start, SIZE, gpu, 0, NULL));
     CHECK(cuMemsetD8Async(start, 2, 1, second));
     CHECK(cuStreamSynchronize(second));
