@@ -15,7 +15,7 @@
 enum { MAX_OBJECT_BYTES = sizeof(pthread_rwlock_t) };
 
 /* CUDA's own locks order nothing that a program may rely on. A host function may end by jumping to
- * one of the program's, which then returns to CUDA or to us. */
+ * one of the program's, which then returns to the runtime's wrapper. */
 static struct edge_clock *edges_of_caller(const void *caller)
 {
     if (thread_depth_inside ||

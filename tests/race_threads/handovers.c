@@ -7,6 +7,7 @@
 #include <threads.h>
 
 #include "agent/gpu.h"
+#include "forward.h"
 #include "pool.h"
 
 enum { BYTES = 4096, FILLING = 7, GENERATIONS = 300 };
@@ -290,13 +291,14 @@ static void *drive_the_stream(void *unused)
 }
 
 /* The main thread never synchronises: a host function wakes it. */
-static void woken(char **arguments __attribute__((unused)))
+static void woken(char **arguments)
 {
     pthread_t driver;
 
     EXPECT(!sem_init(&semaphore, 0, 0));
     start_download();
-    CHECK(cuLaunchHostFunc(stream, post_from_stream, NULL));
+    CHECK(cuLaunchHostFunc(stream, *arguments ? forward_callback : post_from_stream,
+                           post_from_stream));
     EXPECT(!pthread_create(&driver, NULL, drive_the_stream, NULL));
     await_post();
     read_result();

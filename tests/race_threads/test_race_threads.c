@@ -49,6 +49,7 @@ TEST(creations_and_joins_give_edges)
 TEST(a_host_function_passes_its_stream_on)
 {
     assert_clean(check_races("", "", HANDOVERS " woken"));
+    assert_clean(check_races("", "", HANDOVERS " woken through-runtime"));
 }
 
 TEST(a_pools_threads_are_trusted_both_ways)
