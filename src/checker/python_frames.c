@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/agent.h"
 #include "checker/memo.h"
@@ -178,9 +179,15 @@ static uint32_t number_line(uint64_t code, int64_t offset)
     return number;
 }
 
+/* Nobody frees the frames of the main thread under it. */
+static bool may_read_frames(void)
+{
+    return this_thread && is_initialized() && (hostwatch_peek_is_safe() || gettid() == getpid());
+}
+
 static uint64_t innermost_frame(void)
 {
-    uint64_t thread = this_thread && is_initialized() ? (uintptr_t)this_thread() : 0;
+    uint64_t thread = may_read_frames() ? (uintptr_t)this_thread() : 0;
     uint64_t frame = thread ? hostwatch_peek(thread + layout.thread_frame) : 0;
     bool has_c_frame = layout.minor == 11 || layout.minor == 12;
 

@@ -1,5 +1,12 @@
 #include "hostwatch/peek.h"
 
+#include "hostwatch/pages.h"
+
+bool hostwatch_peek_is_safe(void)
+{
+    return pages.method != HOSTWATCH_OFF;
+}
+
 #if defined(__x86_64__)
 
 __attribute__((visibility("hidden"))) extern const char peek_load[], peek_return[];

@@ -1,4 +1,4 @@
-"""A Python program's races are reported at its lines. WARPBEE_PYTHONS may list more interpreters."""
+"""A Python program's races are reported at its lines. WARPBEE_PYTHONS lists more interpreters."""
 
 import json
 import os
@@ -39,7 +39,7 @@ class PythonCase(CommandCase):
     def check(self, script: str, *options: str, status: int = RACE) -> list[dict[str, Any]]:
         self.environment |= {
             "LD_LIBRARY_PATH": str(BUILD / "standin"),
-            "PYTHONPATH": str(HERE / "site-packages"),
+            "PYTHONPATH": str(HERE / "dist-packages"),
             "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
         }
         options = ("--json", "r.json", "--gpu-memory", "1M", *options)
@@ -76,7 +76,7 @@ class Supported(PythonCase):
             [[marked("launch"), marked("rival")], [marked("launch"), marked("again")]],
         )
         self.assertNotIn("-lineinfo", self.result.stderr)
-        self.check("launches", "--suppressions", "s", status=0)
+        self.check("launches", "--suppressions", "s", "--watch", "none", status=0)
         self.assertEqual(self.report["suppressed"], 2)
 
     def test_suppressions_name_lines_and_functions(self) -> None:
@@ -97,6 +97,7 @@ class Supported(PythonCase):
 
     def test_daemon_threads_outlive_the_interpreter(self) -> None:
         self.assertEqual(self.check("daemons", status=0), [])
+        self.assertEqual(self.check("daemons", "--watch", "none", status=0), [])
 
     def test_names_have_a_limit(self) -> None:
         self.assertEqual(len(self.check("endless_names")), 1)

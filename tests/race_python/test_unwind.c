@@ -86,7 +86,7 @@ static void on_signal(int number)
 static void stacks_pass_through_signals(void **state)
 {
     (void)state;
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (unsigned round = 0; round < 20; round++)
         raise(SIGUSR1);
 }
