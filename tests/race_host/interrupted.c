@@ -43,7 +43,7 @@ static void *read_for_ever(void *unused)
 static void *copy_for_ever(void *unused)
 {
     while (memory)
-        memcpy(memory + 8, "copied", 6);
+        memcpy(memory + 8, "copied", sizeof "copied");
     return unused;
 }
 
