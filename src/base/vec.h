@@ -28,9 +28,10 @@
     })
 
 /* The same for inner loops: longer code, and no call while there is room. */
-#define vec_push_quickly(vec, item)                                                 \
-    ((vec)->count < (vec)->capacity ? ((vec)->items[(vec)->count++] = (item), true) \
-                                    : vec_push(vec, item))
+#define vec_push_quickly(vec, item)                      \
+    ((vec)->items && (vec)->count < (vec)->capacity      \
+         ? ((vec)->items[(vec)->count++] = (item), true) \
+         : vec_push(vec, item))
 
 /* Puts one item at the index, before those from there on; false when memory runs out. */
 #define vec_insert(vec, index, ...)                                   \
