@@ -52,7 +52,9 @@ static void *run_thread(void *unused)
     bool entered = checker_is_running() && !snapshots_have_ended() && agent_enter(&visit);
 
     own_thread_rest();
-    for (uint64_t nap_ns = SHORTEST_NAP_NS; entered;) {
+    if (!entered)
+        return unused;
+    for (uint64_t nap_ns = SHORTEST_NAP_NS;;) {
         uint32_t rings = doorbell.rings;
 
         if (run_round()) {
@@ -62,7 +64,6 @@ static void *run_thread(void *unused)
         doorbell_sleep(&doorbell, rings, clock_now_ns() + nap_ns);
         nap_ns = doorbell.rings == rings ? min_u64(2 * nap_ns, LONGEST_NAP_NS) : SHORTEST_NAP_NS;
     }
-    return unused;
 }
 
 int analysis_start(struct error *error)

@@ -37,7 +37,9 @@ static struct host_log *log_of(struct host_thread *thread)
     void *memory = mmap(NULL, sizeof *thread->log, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-    return thread->log = memory == MAP_FAILED ? NULL : memory;
+    if (memory != MAP_FAILED)
+        thread->log = (struct host_log *)memory;
+    return thread->log;
 }
 
 static bool await_room(struct host_log *log, uint64_t words)

@@ -60,7 +60,8 @@ int mirror_add(struct served_map *map, const uint8_t *cells, mirror_writer *writ
         .pages = (uint64_t *)map->entries.values,
     };
 
-    if (!(map->flags & BPF_F_MMAPABLE) || map_kind_of(map->definition.type) != KIND_ARRAY)
+    if (!(map->flags & BPF_F_MMAPABLE) || map_kind_of(map->definition.type) != KIND_ARRAY ||
+        !word_count(&mirror))
         return 0;
     mirror.base = calloc(word_count(&mirror), sizeof *mirror.base);
     mirror.scratch = calloc(word_count(&mirror), sizeof *mirror.scratch);

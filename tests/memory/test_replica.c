@@ -119,7 +119,7 @@ enum { MOST_KEYS = 12 };
 /* As a probe would, to one 4-byte cell. */
 static void add_at_random(const struct map *map, uint8_t *model, uint64_t *seed)
 {
-    size_t at = random_below(seed, map_bytes(map) / 4);
+    size_t at = random_below(seed, map_entry_bytes(map) * map->max_entries / 4);
     uint32_t amount = random_next(seed);
 
     ((uint32_t *)model)[at] += amount;
@@ -178,7 +178,8 @@ TEST(random_requests_agree_with_a_model)
         const struct map *map = add_random_map(&seed, round);
 
         rig_start();
-        uint8_t *model = calloc(map_bytes(map), 1), *all = malloc(rig.set.primary_bytes);
+        uint8_t *model = calloc(map->max_entries, map_entry_bytes(map)),
+                *all = malloc(rig.set.primary_bytes);
         for (unsigned step = 0; step < 20; step++) {
             for (unsigned i = 0; map->layout.copies && i < 20; i++)
                 add_at_random(map, model, &seed);
