@@ -184,6 +184,7 @@ void flight_drop(struct flight *flight)
     if (page)
         collection->pages_in_use &= ~(1u << (page - 1));
     pthread_mutex_unlock(&footprints.lock);
+    footprints.waiting_words -= flight->records.count;
     vec_free(&flight->records);
     free(flight);
 }

@@ -20,10 +20,12 @@ static void take_record(void *context, uint32_t tag, const uint64_t *record, siz
     flight->record_count++;
     uint64_t *copy = flight->step ? vec_extend(&flight->records, words) : NULL;
 
-    if (copy)
-        memcpy(copy, record, words * sizeof *record);
-    else
+    if (!copy) {
         flight->lacks_memory = true;
+        return;
+    }
+    memcpy(copy, record, words * sizeof *record);
+    footprints.waiting_words += words;
 }
 
 /* In blocks. Both addresses of host memory have the same offset in their pages. Needs the lock. */

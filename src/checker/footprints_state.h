@@ -46,6 +46,7 @@ struct collection {
 extern struct footprints {
     pthread_mutex_t pumping, lock;
     VEC(struct collection *) collections; /* changed under both */
+    _Atomic size_t waiting_words;         /* in the records of all flights */
 } footprints;
 
 /* NULL if the context has none. */

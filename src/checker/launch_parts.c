@@ -8,6 +8,8 @@
 
 /* So many launches may be made past one that has ended and is still unread. */
 enum { LARGEST_LEAD = 1024 };
+/* A few large footprints take more memory than that many small ones. */
+enum { MOST_WAITING_WORDS = 1 << 19 };
 
 static __thread struct making {
     const struct launch_part *parts;
@@ -30,7 +32,8 @@ static void keep_pace(struct collection *collection)
     uint32_t earlier = (collection->last_tag - LARGEST_LEAD) % FOOTPRINT_TAGS;
 
     pthread_mutex_unlock(&footprints.lock);
-    if (collection->ring.inbox->receipts[earlier] || footprint_ring_lags(&collection->ring))
+    if (collection->ring.inbox->receipts[earlier] || footprint_ring_lags(&collection->ring) ||
+        footprints.waiting_words > MOST_WAITING_WORDS)
         footprints_pump();
 }
 
