@@ -11,7 +11,7 @@ from harness import Command, require
 
 LIMIT = 1.01
 SKIPPING = f"count --skip {10**15}"
-TWINS = f"WARPBEE_SITES=twins {SITES}"
+SKIPPING_SITES = f"{SITES} --skip {10**15}"
 RANGES_PROBE = "range_threads.bpf.o --cuda-profiler"
 RANGES: Command = [sys.executable, PROGRAMS / "torch_ranges.py"]
 
@@ -78,19 +78,20 @@ def measure_counters(record: Record, plain: list[Worker], counting: list[Worker]
     check_counts(record, *counting)
 
 
-def measure_others(record: Record, plain: Worker, pausing: list[Worker], skipping: Worker) -> None:
-    warm_up([*pausing, skipping])
-    tell(record, pausing, "pause")
-    steps = time_steps(record, [plain, *pausing, skipping], 8)
-    for name, probe in (("a probe at every global access", SITES), ("--skip, counters", SKIPPING)):
-        record.note(f"paused: {name}", f"{steps[probe] / steps[None]:.3f}x")
-    ratio = steps[TWINS] / steps[None]
-    record.check("paused: that probe with twins", f"{ratio:.4f}x", f"{LIMIT}x", ratio <= LIMIT)
+def measure_others(record: Record, plain: Worker, paused: Worker, skipping: list[Worker]) -> None:
+    warm_up([paused, *skipping])
+    tell(record, [paused], "pause")
+    steps = time_steps(record, [plain, paused, *skipping], 12)
+    ratio = steps[SITES] / steps[None]
+    name = "a probe at every global access"
+    record.check(f"paused: {name}", f"{ratio:.4f}x", f"{LIMIT}x", ratio <= LIMIT)
+    for label, probe in (("counters", SKIPPING), (name, SKIPPING_SITES)):
+        record.note(f"paused: --skip, {label}", f"{steps[probe] / steps[None]:.3f}x")
 
 
 def measure(record: Record) -> None:
     """All import side by side, but the GPU has room for only four at once."""
-    probes = [None, None, "count", "count", SITES, TWINS, SKIPPING]
+    probes = [None, None, "count", "count", SITES, SKIPPING, SKIPPING_SITES]
     with (
         started_workers(record, "paused", probes, STEP) as workers,
         started_workers(record, "ranges", [RANGES_PROBE], RANGES) as [ranged],
@@ -100,4 +101,4 @@ def measure(record: Record) -> None:
         record.attempt("paused: ranges", lambda _: check_ranges(record, ranged))
         measure_counters(record, workers[:2], workers[2:4])
         workers[1].finish()
-        measure_others(record, workers[0], workers[4:6], workers[6])
+        measure_others(record, workers[0], workers[4], workers[5:])

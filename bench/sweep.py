@@ -14,7 +14,7 @@ from bench.record import Record
 from harness import Command, count_twins
 
 AT_ENDS = {"count": "count", "heavy": "heavy.bpf.o"}
-IN_TWINS = {"twins": "accesses.bpf.o --paused"}
+IN_TWINS = {"paused": "accesses.bpf.o --paused", "split": "accesses.bpf.o"}
 PROBES = AT_ENDS | site_probes.FILES | IN_TWINS
 
 
@@ -31,7 +31,9 @@ def run_sweep(record: Record, script: Path, label: str) -> dict[str, str]:
         command = record.build.traced(PROBES[label].split(), report_path(record, label), command)
     if label in IN_TWINS:
         log = report_path(record, label).with_suffix(".log")
-        environment |= {"WARPBEE_SITES": "twins", "WARPBEE_LOG": str(log)}
+        environment["WARPBEE_LOG"] = str(log)
+    if label == "split":
+        environment["WARPBEE_SITES"] = "split"
     record.run(command, environment).require_success()
     digests: dict[str, str] = json.loads(result.read_text())
     record.detail(f"sweep: {label}", digests)
@@ -47,7 +49,8 @@ def check_probed(record: Record, label: str, plain: dict[str, str], probed: dict
     report = record.report(report_path(record, label))
     if label in IN_TWINS:
         report.require_all_probed()
-        report.require_globals({"accesses": 0})
+        accesses = report.globals["accesses"]
+        record.check(f"{name}, accesses", f"{accesses:,}", "", bool(accesses) == (label == "split"))
         twins = count_twins(report_path(record, label).with_suffix(".log"))
         value = f"{twins} of {len(report.kernels)}"
         record.check(f"{name}, kernels with a twin", value, "most", 2 * twins > len(report.kernels))

@@ -206,7 +206,8 @@ int ir_add_gate(struct ir_program *program, uint32_t table, struct error *error)
     return replace_insns(program, &lookup, error);
 }
 
-int ir_make_chooser(const struct map_set *gated, struct ir_program *out, struct error *error)
+int ir_make_chooser(const struct map_set *gated, bool splits, struct ir_program *out,
+                    struct error *error)
 {
     struct lookup lookup = {.value_count = 1};
 
@@ -215,6 +216,13 @@ int ir_make_chooser(const struct map_set *gated, struct ir_program *out, struct 
         out->rings_at = gated->total_bytes;
         lookup.table = gated->identity_offset;
         enable_if_probed(&lookup);
+    }
+    if (splits) {
+        struct ir_operand slot =
+            compute(&lookup, (struct ir_insn){IR_SPECIAL, .detail = IR_WARP_SLOT});
+        struct ir_operand is_odd = apply(&lookup, slot, IR_AND, ir_constant(1));
+
+        append(&lookup, ir_conditional(IR_NARROW, ir_test(is_odd, IR_EQ, ir_constant(0))));
     }
     append(&lookup, (struct ir_insn){IR_JUMP_IF_NONE, .detail = IR_ALWAYS_PAYS});
     append(&lookup, (struct ir_insn){.op = IR_LABEL});

@@ -15,6 +15,7 @@ int ir_look_up_identity(struct ir_program *program, uint32_t table, struct error
 int ir_add_gate(struct ir_program *program, uint32_t table, struct error *error);
 
 /* A program without effects, which ends in a jump to its end. The jump is taken if no probe acts in
- * the launch: there are no maps, or the gates of these maps, which may be NULL, are shut. Always
- * free it. */
-int ir_make_chooser(const struct map_set *gated, struct ir_program *out, struct error *error);
+ * the launch: there are no maps, or the gates of these maps, which may be NULL, are shut. If it
+ * splits, warps in odd slots take the jump too. Always free it. */
+int ir_make_chooser(const struct map_set *gated, bool splits, struct ir_program *out,
+                    struct error *error);

@@ -41,12 +41,14 @@ int bisection_read(struct bisection *out, struct error *error)
             out->drains = true;
         else if (is_word(text, length, "call"))
             out->calls = true;
-        else if (is_word(text, length, "twins"))
-            out->twins = true;
+        else if (is_word(text, length, "single"))
+            out->is_single = true;
+        else if (is_word(text, length, "split"))
+            out->splits = true;
         else if (!read_range(text, length, out))
             return error_set(
                 error, EINVAL,
-                "WARPBEE_SITES takes save, drain, call, twins and a range such as 100-2f0");
+                "WARPBEE_SITES takes save, drain, call, single, split and a range such as 100-2f0");
         text += length + (text[length] == ',');
     }
     return 0;

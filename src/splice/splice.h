@@ -111,7 +111,7 @@ void splicer_free(struct splicer *splicer);
 void splicer_join_reads(struct splicer *splicer);
 
 /* For a trace that may leave launches out. gated is its maps if its probes have gates, else NULL.
- * Kernels with stubs at sites then get twins, if WARPBEE_SITES asks for them. Call it once. */
+ * Kernels with stubs at sites then get twins, unless WARPBEE_SITES forbids it. Call it once. */
 int splicer_allow_twins(struct splicer *splicer, const struct map_set *gated, struct error *error);
 
 /* Fails if the cubin cannot be read. A kernel that cannot be probed is left as it is, as are all

@@ -223,10 +223,10 @@ int splicer_allow_twins(struct splicer *splicer, const struct map_set *gated, st
     struct sass_options options = {.register_budget = SASS_MIN_REGISTER_BUDGET};
     struct ir_program program;
 
-    if (!splicer->bisection.twins)
+    if (splicer->bisection.is_single)
         return 0;
 
-    int status = ir_make_chooser(gated, &program, error);
+    int status = ir_make_chooser(gated, splicer->bisection.splits, &program, error);
 
     if (!status)
         status = sass_compile(&program, &options, &splicer->chooser, error);

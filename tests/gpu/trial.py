@@ -14,9 +14,6 @@ class SkipError(Exception):
     """The case needs something that this machine lacks."""
 
 
-TWINS = ("WARPBEE_SITES", "twins")
-
-
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -25,6 +22,7 @@ class Case:
     check: Callable[["Trial"], None]
     environment: tuple[tuple[str, str], ...] = ()
     alone: bool = False  # it needs the whole GPU
+    needs_twin: bool = False  # it fails if no kernel has one
 
 
 class PlainRuns:
@@ -69,7 +67,7 @@ class Trial:
         return outcome
 
     def traced(self) -> Outcome:
-        if TWINS not in self.case.environment:
+        if not self.case.needs_twin:
             return self.run(self.traced_command())
         log = self._report.with_suffix(".log")
         outcome = self.run(["env", f"WARPBEE_LOG={log}", *self.traced_command()])

@@ -188,9 +188,7 @@ struct spliced_image rewrite_with_twins(struct bytes cubin, const struct splice_
     struct splicer *splicer;
     struct error error;
 
-    setenv("WARPBEE_SITES", "twins", 1);
     assert_succeeded(splicer_new(probes, count, NULL, &splicer, &error), &error);
-    unsetenv("WARPBEE_SITES");
     assert_succeeded(splicer_allow_twins(splicer, gated, &error), &error);
     return rewrite_once(splicer, cubin);
 }

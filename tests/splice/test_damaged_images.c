@@ -120,7 +120,6 @@ int main(int argc, char **argv)
         return TEST_SKIPPED;
     if (argc > 1)
         rounds = strtoull(argv[1], NULL, 10);
-    setenv("WARPBEE_SITES", "twins", 1);
     if (splicer_new(probes, ARRAY_COUNT(probes), NULL, &splicer, NULL) ||
         splicer_allow_twins(splicer, NULL, NULL))
         return EXIT_FAILURE;

@@ -49,21 +49,20 @@ static void kernels_get_one_if_it_helps_and_is_safe(void **state)
     assert_false(has_twin("linked.cubin", "recurses"));
 }
 
-static void none_is_made_unasked(void **state)
+static void they_can_be_turned_off(void **state)
 {
     struct splice_probe probe = site_probe(PROBE_BEFORE_SITE, "*", UINT8_MAX, SITE_COUNTS);
     struct bytes cubin = fixture("transfers.cubin");
-    struct spliced_image plain = rewrite_cubin(cubin, NULL, &probe, 1), allowed;
-    struct splicer *splicer;
+    struct spliced_image plain = rewrite_cubin(cubin, NULL, &probe, 1);
 
     (void)state;
-    assert_int_equal(splicer_new(&probe, 1, NULL, &splicer, NULL), 0);
-    assert_int_equal(splicer_allow_twins(splicer, NULL, NULL), 0);
-    assert_int_equal(splicer_rewrite(splicer, cubin.data, cubin.size, &allowed, NULL), 0);
-    assert_int_equal(allowed.cubin.size, plain.cubin.size);
-    assert_memory_equal(allowed.cubin.data, plain.cubin.data, plain.cubin.size);
-    splicer_free(splicer);
-    spliced_image_free(&allowed);
+    setenv("WARPBEE_SITES", "single", 1);
+    struct spliced_image single = rewrite_with_twins(cubin, &probe, 1, NULL);
+
+    unsetenv("WARPBEE_SITES");
+    assert_int_equal(single.cubin.size, plain.cubin.size);
+    assert_memory_equal(single.cubin.data, plain.cubin.data, plain.cubin.size);
+    spliced_image_free(&single);
     spliced_image_free(&plain);
 }
 
@@ -295,7 +294,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_get_one_if_it_helps_and_is_safe),
-        cmocka_unit_test(none_is_made_unasked),
+        cmocka_unit_test(they_can_be_turned_off),
         cmocka_unit_test(code_that_depends_on_its_place_gets_none),
         cmocka_unit_test(attributes_name_both_copies),
         cmocka_unit_test(unknown_damaged_and_long_attributes_forbid_one),

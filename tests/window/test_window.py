@@ -182,7 +182,7 @@ class Pauses(Played):
 class Twins(Played):
     def setUp(self) -> None:
         super().setUp()
-        self.environment |= {"WARPBEE_SITES": "twins", "STANDIN_STEPS": "1"}
+        self.environment["STANDIN_STEPS"] = "1"
 
     def steps(self, probe: Path | str, options: str, script: str) -> list[int]:
         """The instructions that each warp took, for each launch."""
@@ -190,7 +190,8 @@ class Twins(Played):
         journal = (self.folder / "journal").read_text()
         return [int(steps) // WARPS for steps in re.findall(r"steps (\d+) first", journal)]
 
-    def test_plays(self) -> None:
+    def test_plays_without_them(self) -> None:
+        self.environment["WARPBEE_SITES"] = "single"
         self.check(RULES + PAUSES)
 
     def test_a_launch_that_is_left_out_pays_for_no_site(self) -> None:
@@ -201,9 +202,15 @@ class Twins(Played):
         self.assertGreater(min(sampled[0], sampled[2]), probed)
         self.assertLess(sampled[1], plain + MAX_GATE_STEPS)
 
+    def test_split_sends_half_of_the_warps_there(self) -> None:
+        self.environment["WARPBEE_SITES"] = "split"
+        self.play(SERIALS, "", "a0")
+        seen = self.report["maps"]["on_gpu"][0]["value"]
+        self.assertEqual([seen["entered"], seen["left"]], [WARPS // 2 * 32] * 2)
+
     def test_without_them_it_pays_for_each(self) -> None:
         [with_twin] = self.steps(SERIALS, "--paused", "a0")
-        del self.environment["WARPBEE_SITES"]
+        self.environment["WARPBEE_SITES"] = "single"
         self.assertGreater(self.steps(SERIALS, "--paused", "a0")[0], with_twin + 10)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness import Report, require
-from trial import TWINS, Case, Trial, values
+from trial import Case, Trial, values
 
 GLOBAL_READS, SHARED_WRITES, STACK = "1:1:", "2:2:", "3:"
 # Calls use the stack, and with -G kernels read their arguments through global addresses.
@@ -87,15 +87,15 @@ def counts_nothing(trial: Trial) -> None:
 
 
 def twin_cases(name: str, command: str) -> Iterator[Case]:
-    """Each way to choose: an empty slot, a shut gate and an open one."""
-    for way, options, check in (
-        ("paused", "--paused", counts_nothing),
-        ("skipped", f"--skip {10**15}", counts_nothing),
-        ("probed", "--sample 1", partial(unharmed, "accesses")),
+    """Each way to choose: an empty slot, a shut gate, an open one, and both within a block."""
+    for way, options, check, words in (
+        ("paused", "--paused", counts_nothing, ""),
+        ("skipped", f"--skip {10**15}", counts_nothing, ""),
+        ("probed", "--sample 1", partial(unharmed, "accesses"), ""),
+        ("split", "", same_answers, "split"),
     ):
-        yield Case(
-            f"memory/{name}+twins+{way}", command, f"accesses.bpf.o {options}", check, (TWINS,)
-        )
+        probe, sites = f"accesses.bpf.o {options}", (("WARPBEE_SITES", words),)
+        yield Case(f"memory/{name}+twins+{way}", command, probe, check, sites, needs_twin=True)
 
 
 def cases() -> Iterator[Case]:

@@ -6,9 +6,10 @@ from functools import partial
 from plays import PAUSES, RANGES, RULES, Play, check_play, check_ranges
 
 import checks
-from trial import TWINS, Case, Trial
+from trial import Case, Trial
 
 THROUGH_PTX = ("sample_streams", "sample_graphs", "queued", "threads")
+SINGLE = (("WARPBEE_SITES", "single"),)
 
 
 def played(play: Play, trial: Trial) -> None:
@@ -25,8 +26,8 @@ def ranged(trial: Trial) -> None:
 def cases() -> Iterator[Case]:
     for play in RULES + PAUSES:
         command, options = f"window_player {play.script}", f"window_serials.bpf.o {play.options}"
-        yield Case(f"window/{play.name}", command, options, partial(played, play))
-        yield Case(f"window/{play.name}+twins", command, options, partial(played, play), (TWINS,))
+        yield Case(f"window/{play.name}", command, options, partial(played, play), needs_twin=True)
+        yield Case(f"window/{play.name}+single", command, options, partial(played, play), SINGLE)
         if play.name in THROUGH_PTX:
             options += " --backend ptx"
             yield Case(f"window/{play.name}+ptx", command, options, partial(played, play))
