@@ -1,7 +1,10 @@
 """What a paused trace costs a GPT-2 training step, and PyTorch's own ranges and profiler calls."""
 
 import sys
-from statistics import median
+from collections import defaultdict
+from dataclasses import dataclass
+from math import sqrt
+from statistics import mean, median
 
 from bench.record import PROGRAMS, Record
 from bench.site_cost import PROBE as SITES
@@ -39,13 +42,37 @@ def warm_up(workers: list[Worker]) -> None:
         worker.answer()
 
 
-def time_steps(record: Record, workers: list[Worker], limit: float) -> dict[str | None, float]:
-    """The median step of each probe."""
-    seconds: dict[str | None, list[float]] = {worker.probe: [] for worker in workers}
-    for worker in turns(workers, rounds=20, seconds=limit):
-        seconds[worker.probe] += worker.ask(5)["seconds"][1:]  # the first one wakes it up
-    record.detail("paused: seconds", {str(probe): times for probe, times in seconds.items()})
-    return {probe: median(times) for probe, times in seconds.items()}
+@dataclass(frozen=True)
+class Ratio:
+    """The median over rounds, and the bounds of its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(rounds: list[float]) -> "Ratio":
+        ordered = sorted(rounds)
+        outside = max(int(len(rounds) / 2 - sqrt(len(rounds))), 0)
+        return Ratio(median(ordered), ordered[outside], ordered[-1 - outside])
+
+    def __str__(self) -> str:
+        return f"{self.value:.4f}x ({self.low:.4f} to {self.high:.4f})"
+
+
+def time_steps(record: Record, workers: list[Worker]) -> dict[str, Ratio]:
+    """The GPU's speed drifts by more than the limit, so each short round is compared by itself."""
+    rounds: list[dict[str | None, list[float]]] = []
+    for turn, worker in enumerate(turns(workers, rounds=100, seconds=30)):
+        if turn % len(workers) == 0:
+            rounds.append(defaultdict(list))
+        rounds[-1][worker.probe] += worker.ask(3)["seconds"][1:]  # the first one wakes it up
+    record.detail("paused: seconds", rounds)
+    return {
+        probe: Ratio.of([mean(each[probe]) / mean(each[None]) for each in rounds])
+        for probe in rounds[0]
+        if probe
+    }
 
 
 def check_counts(record: Record, paused: Worker, resumed: Worker) -> None:
@@ -69,10 +96,8 @@ def check_counts(record: Record, paused: Worker, resumed: Worker) -> None:
 def measure_counters(record: Record, plain: list[Worker], counting: list[Worker]) -> None:
     warm_up(plain + counting)
     tell(record, counting, "pause")
-    steps = time_steps(record, plain + counting, 10)
-    ratio = steps["count"] / steps[None]
-    value = f"{ratio:.4f}x of {steps[None] * 1e3:.2f} ms"
-    record.check("paused: GPT-2 step, counters", value, f"{LIMIT}x", ratio <= LIMIT)
+    ratio = time_steps(record, [plain[0], counting[0], plain[1], counting[1]])["count"]
+    record.check("paused: GPT-2 step, counters", str(ratio), f"{LIMIT}x", ratio.value <= LIMIT)
     tell(record, counting[1:], "resume")
     counting[1].ask(1)
     check_counts(record, *counting)
@@ -81,12 +106,11 @@ def measure_counters(record: Record, plain: list[Worker], counting: list[Worker]
 def measure_others(record: Record, plain: Worker, paused: Worker, skipping: list[Worker]) -> None:
     warm_up([paused, *skipping])
     tell(record, [paused], "pause")
-    steps = time_steps(record, [plain, paused, *skipping], 12)
-    ratio = steps[SITES] / steps[None]
+    ratios = time_steps(record, [plain, paused, *skipping])
     name = "a probe at every global access"
-    record.check(f"paused: {name}", f"{ratio:.4f}x", f"{LIMIT}x", ratio <= LIMIT)
+    record.check(f"paused: {name}", str(ratios[SITES]), f"{LIMIT}x", ratios[SITES].value <= LIMIT)
     for label, probe in (("counters", SKIPPING), (name, SKIPPING_SITES)):
-        record.note(f"paused: --skip, {label}", f"{steps[probe] / steps[None]:.3f}x")
+        record.note(f"paused: --skip, {label}", str(ratios[probe]))
 
 
 def measure(record: Record) -> None:
