@@ -266,6 +266,7 @@ int merger_finish(struct merger *merger, struct report **out, struct error *erro
     ids_finish(&merger->ids, report);
     report_add_tables(report, merger->layout.views, merger->totals);
     doubts_note(report);
+    report_judge_blindness(report);
     if (merger->incomplete > NAMED_FILES)
         report_add_note(report, "incomplete: so are %zu more files",
                         merger->incomplete - NAMED_FILES);

@@ -115,6 +115,7 @@ void report_of_rank(const struct report *whole, const struct report_rank *rank, 
 {
     *out = (struct report){
         .complete = rank->complete, .shows_private = whole->shows_private, .style = whole->style};
+    out->is_blind = whole->is_blind;
     out->kernels = whole->kernels;
     out->sites = whole->sites;
     out->ranges = whole->ranges;

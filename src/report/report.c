@@ -18,6 +18,16 @@ void report_add_kernel(struct report *report, struct report_kernel kernel)
         report->out_of_memory = true;
 }
 
+void report_judge_blindness(struct report *report)
+{
+    bool any_probed = false;
+
+    vec_for_each (kernel, &report->kernels)
+        any_probed |= kernel->probed;
+    report->is_blind =
+        !report->is_host_only && (!any_probed || (report->has_window && !report->launches.probed));
+}
+
 void report_add_note(struct report *report, const char *format, ...)
 {
     va_list args;

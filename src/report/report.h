@@ -108,6 +108,7 @@ struct report {
     VEC(const char *) ranges; /* the names of NVTX ranges, by id - 1 */
     struct launch_counts launches;
     bool has_window; /* or was paused, so the text counts the launches */
+    bool is_blind;   /* no GPU probe can have run, so an empty table is no all-clear */
     struct site_table sites;
     VEC(const char *) notes;
     struct text_style style;
@@ -125,6 +126,9 @@ void report_add_tables(struct report *report, const struct map_view *views,
 
 /* Adds the kernel. If it has no demangled name yet, it is given one. */
 void report_add_kernel(struct report *report, struct report_kernel kernel);
+
+/* Sets is_blind. For a report of traces, once it has their kernels and launches. */
+void report_judge_blindness(struct report *report);
 
 /* A line for the user, unless it is there already. */
 void report_add_note(struct report *report, const char *format, ...)

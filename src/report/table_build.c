@@ -204,6 +204,8 @@ bool report_add_table(const struct report *report, const struct report_item *ite
 
     builder.out_of_memory =
         !builder.plan.table || !table_plan_item(&builder.plan, &set->arena, item);
+    if (!builder.out_of_memory && report->is_blind && builder.plan.table->if_empty)
+        builder.plan.table->if_empty = "No launch was probed.";
     if (!builder.out_of_memory && !item->key)
         add_entry(&builder, key, (const uint8_t *)map_table_value(item->table, 0) + item->offset);
     for (size_t i = 0; !builder.out_of_memory && item->key && i < item->shown_count; i++) {

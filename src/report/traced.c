@@ -141,6 +141,7 @@ void report_add_trace(struct report *report, const struct trace_client *trace,
     report_add_kernels(report, trace->shared, result);
     report_add_ranks(report, trace);
     note_window(report, trace);
+    report_judge_blindness(report);
     if (result->kernel_count)
         report_note_unmatched(report, &trace->plan);
     report_note_unplaced(report, &trace->plan);

@@ -41,6 +41,22 @@ class Listing(CommandCase):
         self.assert_refused(["tools", "--all"], 2, "unknown option --all")
 
 
+class Unprobed(CommandCase):
+    def test_no_all_clear_without_a_probed_launch(self) -> None:
+        self.environment["LD_LIBRARY_PATH"] = os.environ["STANDIN_DIR"]
+        player = ["--", BUILD / "gpu/window_player", "a0"]
+        self.assertIn("No load or store", self.warpbee("run", "bankconf", *player).stderr)
+        for rest in (["-k", "none", *player], ["--skip", "9", *player], ["--", "true"]):
+            with self.subTest(rest):
+                traced = self.warpbee("run", "bankconf", *rest)
+                self.warpbee("run", "bankconf", "--json", "r.json", "--html", "r.html", *rest)
+                merged = self.warpbee("merge", "r.json")
+                texts = [traced.stderr, merged.stdout, (self.folder / "r.html").read_text()]
+                for text in texts:
+                    self.assertIn("No launch was probed.", text)
+                    self.assertNotIn("No load or store", text)
+
+
 class Planted(CommandCase):
     def test_cases(self) -> None:
         plain_runs = PlainRuns()
