@@ -70,6 +70,7 @@ class Findings(RaceCase):
         self.assertEqual((lineless[0]["line"], lineless[0]["kernel"]["offset"]), (None, 0x70))
         self.assertEqual((nodes[1]["file"], nodes[1]["line"]), ("/src/app/helper.cuh", 3))
         self.assertEqual(self.text.count("build kernels with -lineinfo"), 1)
+        self.assertIn("at offset 0x70 or another of its kind", self.text)
 
     def test_stacks_and_processes_merge_by_line_with_the_worse_severity(self) -> None:
         self.check("sh", "-c", "./race_stories unguaranteed & ./race_stories worsening; wait")
@@ -128,7 +129,7 @@ class Verdicts(RaceCase):
     def test_a_clean_run_says_so_and_keeps_the_commands_status(self) -> None:
         self.check("sh", "-c", "./race_stories busy ordered settled; exit 3", status=3)
         self.assertEqual((self.report["verdict"], self.report["command"]["status"]), ("clean", 3))
-        self.assertTrue(self.text.endswith("warpbee: no races\n"))
+        self.assertRegex(self.text, r"never compared: .*__constant__.*\nwarpbee: no races\n\Z")
 
     def test_only_an_option_makes_the_lower_severity_fail(self) -> None:
         self.tell("unguaranteed", status=0)

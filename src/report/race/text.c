@@ -52,6 +52,12 @@ static void print_checked(FILE *out, const struct race_report *report)
     fputs(", and ", out);
     print_count(out, report->tallies[TALLY_HOST_ACCESSES], "host access in ", "host accesses in ");
     print_count(out, report->processes, "process\n", "processes\n");
+    /* Nothing tells whether a program has such accesses, so they cannot be counted as unchecked. */
+    if (!report->races)
+        fputs("warpbee: never compared: accesses within one launch, kernels' reads of __constant__ "
+              "variables, the host's use of pageable memory, and its scalar accesses beside a "
+              "kernel's volatile or system-scope ones\n",
+              out);
 }
 
 static void print_unchecked(FILE *out, const struct race_report *report)

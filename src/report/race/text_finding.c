@@ -103,6 +103,8 @@ static void print_instruction(const struct printer *printer, const struct found_
         escape_text(out, access->opcode);
         fprintf(out, access->through_ptx ? " at PTX line %" PRIu64 : " at offset 0x%" PRIx64,
                 frame->offset);
+        if (!frame->file)
+            fputs(" or another of its kind", out);
     }
     if (frame->function.mangled &&
         (!access->kernel.mangled || strcmp(frame->function.mangled, access->kernel.mangled) != 0)) {

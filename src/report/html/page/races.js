@@ -46,10 +46,10 @@ function facts(list) {
     return element("dl.facts", known.map(([label, content]) => [element("dt", label), element("dd", content)]));
 }
 
-function instructionOf(kernel) {
+function instructionOf({ kernel, file }) {
     const at = kernel.backend === "ptx" ? `PTX line ${kernel.offset}` : `offset 0x${kernel.offset?.toString(16)}`;
     return [
-        kernel.opcode && `${kernel.opcode} at ${at}`,
+        kernel.opcode && `${kernel.opcode} at ${at}${file ? "" : " or another of its kind"}`,
         kernel.block && `block (${kernel.block})`,
         kernel.thread && `thread (${kernel.thread})`,
     ].filter(Boolean).join(", ");
@@ -77,7 +77,7 @@ function drawAccess(access) {
         facts([
             ["At", (access.file || !kernel) && drawPlace(access)],
             ["Kernel", kernel && element("code", longName(kernel.demangled ?? kernel.name ?? "not known"))],
-            ["Instruction", kernel && instructionOf(kernel)],
+            ["Instruction", kernel && instructionOf(access)],
             ["Call", access.call && element("code", access.call)],
             [access.graph_node ? "Put into the graph" : "Launched", enqueued && drawPlace(enqueued)],
             ["On", originOf(access)],
