@@ -47,4 +47,5 @@ def cases() -> Iterator[Case]:
     )
     yield Case("identity/full_queue", "identity full_queue", f"{ends} -k numbered", never_wrong)
     blocking = (("CUDA_LAUNCH_BLOCKING", "1"),)
-    yield Case("identity/blocking", "identity kinds", ends, all_named, blocking)
+    # On a shared GPU a launch can block for 200 ms, which makes other threads' launches unknown.
+    yield Case("identity/blocking", "identity kinds", ends, all_named, blocking, alone=True)
