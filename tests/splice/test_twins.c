@@ -144,6 +144,37 @@ static void attributes_name_both_copies(void **state)
     free(repeated.data);
 }
 
+static uint32_t named_load(struct bytes bytes, size_t index)
+{
+    enum { UNUSED_LOAD_BYTES = 0x44, ENTRY_BYTES = 8 };
+    struct cubin cubin = cubin_of(bytes);
+    Elf64_Shdr records =
+        cubin_section(&cubin, cubin_find_section(&cubin, ".nv.info.with_unused_bytes"));
+    struct attribute record = {0};
+
+    while (record.id != UNUSED_LOAD_BYTES)
+        assert_true(attribute_next(cubin.data + records.sh_offset, records.sh_size, &record));
+    assert_true(index < record.size / ENTRY_BYTES);
+    return load_u32(record.data + index * ENTRY_BYTES);
+}
+
+static void only_the_probed_copys_attribute_follows_its_site(void **state)
+{
+    struct splice_probe probe = site_probe(PROBE_BEFORE_SITE, "*", UINT8_MAX, SITE_COUNTS);
+    struct bytes cubin = fixture("transfers.cubin");
+    struct spliced_image single = rewrite_cubin(cubin, NULL, &probe, 1);
+    struct spliced_image both = rewrite_with_twins(cubin, &probe, 1, NULL);
+    uint32_t in_stub = named_load(single.cubin, 0);
+
+    (void)state;
+    assert_int_not_equal(in_stub, named_load(cubin, 0));
+    assert_int_equal(named_load(both.cubin, 0), in_stub);
+    assert_int_equal(named_load(both.cubin, 1),
+                     named_load(cubin, 0) + kernel_named(&both, "with_unused_bytes")->twin_offset);
+    spliced_image_free(&single);
+    spliced_image_free(&both);
+}
+
 static void unknown_damaged_and_long_attributes_forbid_one(void **state)
 {
     enum { TOO_MANY = ATTRIBUTE_MAX_DATA_BYTES / 8 + 1 };
@@ -297,6 +328,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(they_can_be_turned_off),
         cmocka_unit_test(code_that_depends_on_its_place_gets_none),
         cmocka_unit_test(attributes_name_both_copies),
+        cmocka_unit_test(only_the_probed_copys_attribute_follows_its_site),
         cmocka_unit_test(unknown_damaged_and_long_attributes_forbid_one),
         cmocka_unit_test(nvdisasm_finds_no_way_out_of_a_twin),
         cmocka_unit_test(nearly_all_of_a_library_gets_them),

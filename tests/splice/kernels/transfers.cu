@@ -32,3 +32,11 @@ extern "C" __global__ void to_the_driver(unsigned *words)
 extern "C" __global__ void without_accesses()
 {
 }
+
+/* An attribute names its load. */
+extern "C" __global__ void with_unused_bytes(uint4 *words)
+{
+    uint4 all = words[threadIdx.x];
+
+    words[0].x = all.x + all.y * all.w;
+}
