@@ -15,7 +15,10 @@
 /* A GPU cannot wake the thread, so it polls, and more rarely the longer nothing has come. */
 enum { SHORTEST_NAP_NS = 100000, LONGEST_NAP_NS = 10000000 };
 
+enum { DRIVER_PATIENCE_MS = 2000 };
+
 static struct shared_doorbell doorbell;
+static _Atomic bool may_use_driver;
 
 void checker_wake(void)
 {
@@ -25,14 +28,30 @@ void checker_wake(void)
     errno = saved_errno;
 }
 
+/* From the last snapshots on, the driver may be shutting down. The flag is set first, so that
+ * either this thread sees that they have ended, or they see the flag. */
+static bool claim_driver(void)
+{
+    may_use_driver = true;
+    return !snapshots_have_ended();
+}
+
+void analysis_await_driver(void)
+{
+    uint64_t deadline = clock_now_ms() + DRIVER_PATIENCE_MS;
+
+    while (snapshots_have_ended() && may_use_driver && clock_now_ms() < deadline)
+        clock_nap();
+}
+
 static bool run_round(void)
 {
     own_thread_work();
-    /* From the last snapshots on, the driver may be shutting down. */
-    bool found_work = !snapshots_have_ended() && footprints_pump();
+    bool found_work = claim_driver() && footprints_pump();
 
-    if (!snapshots_have_ended())
+    if (claim_driver())
         graphs_tend();
+    may_use_driver = false;
     checker_lock();
     holds_tend();
     checker_unlock();
@@ -49,8 +68,9 @@ static void *run_thread(void *unused)
         clock_nap();
     own_thread_work();
     /* For good: its driver calls then break no stream capture. */
-    bool entered = checker_is_running() && !snapshots_have_ended() && agent_enter(&visit);
+    bool entered = checker_is_running() && claim_driver() && agent_enter(&visit);
 
+    may_use_driver = false;
     own_thread_rest();
     if (!entered)
         return unused;

@@ -4,3 +4,6 @@
 #include "base/error.h"
 
 int analysis_start(struct error *error);
+
+/* Once the last snapshots have been asked for, waits for the thread to leave the driver. */
+void analysis_await_driver(void);

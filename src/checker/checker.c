@@ -186,6 +186,7 @@ void checker_settle(void)
 {
     if (!checker_is_running() || thread_depth_inside)
         return;
+    analysis_await_driver();
     checker_lock();
     checker_unlock();
     publish_settled(true);

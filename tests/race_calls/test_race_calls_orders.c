@@ -124,6 +124,21 @@ TEST(memory_follows_live_handles)
     assert_in_range(number_after(outcome, "growth "), 0, alone + SMALLEST_BLOCK - 1);
 }
 
+/* Another thread's call can take the delay that was meant for the checker's. */
+TEST(the_driver_is_left_alone_once_it_shuts_down)
+{
+    enum { TRIES = 10 };
+
+    for (int i = 0; i < TRIES; i++) {
+        const struct outcome *outcome = check_races("", "", HERE "/quick_exit");
+
+        assert_report_value(outcome, "command.status", "0");
+        if (number_after(outcome, "held "))
+            return;
+    }
+    fail_msg("the checker's thread was never held up");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +146,7 @@ int main(void)
         cmocka_unit_test(sound_programs_are_clean),
         cmocka_unit_test(what_cannot_be_followed_is_listed_and_invents_no_race),
         cmocka_unit_test(memory_follows_live_handles),
+        cmocka_unit_test(the_driver_is_left_alone_once_it_shuts_down),
         cmocka_unit_test(verdicts_do_not_depend_on_when_work_runs),
     };
 
