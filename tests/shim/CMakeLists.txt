@@ -1,3 +1,5 @@
+warpbee_test(test_meeting wb_meeting)
+
 include(../standin/Toolkit.cmake)
 find_program(PYTHON python3)
 find_library(LIBBPF_SHARED libbpf.so.1)
