@@ -1,5 +1,7 @@
 #include "attach/attach.h"
 
+#include <string.h>
+
 #include "abi/helper.h"
 #include "abi/identity.h"
 #include "bpf/insn.h"
@@ -33,9 +35,9 @@ static int add_device_probe(struct probe_set *set, struct loaded_probe *loaded,
 
     for (uint32_t i = 0; !status && i < loaded->variants.count; i++)
         status = serve_identity(&set->maps, index, has_gate, &loaded->variants.programs[i], error);
-    attachment->device_probes[index] =
-        (struct splice_probe){probe->kind,      probe->patterns,     loaded->program,
-                              loaded->variants, probe->site_classes, loaded->is_implicit};
+    attachment->device_probes[index] = (struct splice_probe){
+        probe->kind,         probe->patterns,     loaded->program, loaded->variants,
+        probe->site_classes, loaded->is_implicit, probe->name,     basename(loaded->path)};
     return status;
 }
 

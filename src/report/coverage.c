@@ -110,18 +110,6 @@ void report_print_coverage(FILE *out, const struct report *report)
     free(total.uncovered);
 }
 
-/* As its section spells it, with its first pattern. */
-static const char *name_section(struct arena *arena, const struct splice_probe *probe)
-{
-    int length = (int)strcspn(probe->patterns, "\n");
-
-    if (probe->site_classes == SITE_MEMORY_CLASSES)
-        return arena_printf(arena, "gpu/mem/%.*s", length, probe->patterns);
-    return arena_printf(arena, "gpu/insn/%s%s/%.*s",
-                        site_class_name(__builtin_ctz(probe->site_classes | 1u << SITE_CLASSES)),
-                        probe->kind == PROBE_AFTER_SITE ? ".after" : "", length, probe->patterns);
-}
-
 void report_note_unplaced(struct report *report, const struct trace_plan *plan)
 {
     uint64_t asking = 0, placed = 0;
@@ -133,12 +121,9 @@ void report_note_unplaced(struct report *report, const struct trace_plan *plan)
     for (size_t i = 0; i < plan->probe_count; i++) {
         const struct splice_probe *probe = &plan->probes[i];
 
-        if (!probe_runs_at_sites(probe->kind) || !((asking & ~placed) >> i & 1))
-            continue;
-        const char *section = name_section(&report->arena, probe);
-
-        report_add_note(report, "a probe in %s matched kernels, but no site in them%s",
-                        section ? section : "a section",
-                        probe->variants.count ? "" : ": it does nothing at any kind of site");
+        if (probe_runs_at_sites(probe->kind) && (asking & ~placed) >> i & 1)
+            report_add_note(report, "%s: the probe %s matched kernels, but no site in them%s",
+                            probe->file, probe->name,
+                            probe->variants.count ? "" : ": it does nothing at any kind of site");
     }
 }

@@ -19,8 +19,9 @@ struct splice_probe {
     struct ir_program program;
     /* A probe at sites has these instead of a program. */
     struct ir_variants variants;
-    uint8_t site_classes; /* a bit for each enum site_class that it asks for */
-    bool is_implicit;     /* warpbee's own, with the patterns of the probes that it serves */
+    uint8_t site_classes;    /* a bit for each enum site_class that it asks for */
+    bool is_implicit;        /* warpbee's own, with the patterns of the probes that it serves */
+    const char *name, *file; /* for messages */
 };
 
 /* A site that has probes. Its id is its function's base plus its index in the function's list. */

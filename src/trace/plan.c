@@ -63,11 +63,13 @@ static void put_probe(struct writer *writer, const struct splice_probe *probe)
 {
     struct splice_probe plain = *probe;
 
-    plain.patterns = NULL;
+    plain.patterns = plain.name = plain.file = NULL;
     plain.program = (struct ir_program){0};
     plain.variants = (struct ir_variants){.count = probe->variants.count};
     put(writer, &plain, sizeof plain);
     put_text(writer, probe->patterns);
+    put_text(writer, probe->name);
+    put_text(writer, probe->file);
     put_program(writer, &probe->program);
     put(writer, probe->variants.of_shape, SITE_SHAPES * sizeof *probe->variants.of_shape);
     for (uint32_t i = 0; i < probe->variants.count; i++)
@@ -196,6 +198,8 @@ static void take_probe(struct reader *reader, struct arena *arena, struct splice
 {
     take_struct(reader, probe, sizeof *probe);
     probe->patterns = take_text(reader);
+    probe->name = take_text(reader);
+    probe->file = take_text(reader);
     take_program(reader, &probe->program);
     take_variants(reader, arena, &probe->variants);
 }

@@ -108,11 +108,15 @@ class Reports(SiteCase):
 
     def test_a_probe_that_finds_no_site_says_so(self):
         probe = self.probe("__sync_fetch_and_add(&total, 1);", section="gpu/insn/mma/dir*")
-        note = "a probe in gpu/insn/mma/dir* matched kernels, but no site in them"
+        note = f"{Path(probe).name}: the probe probe matched kernels, but no site in them"
         for backend in ("sass", "ptx"):
             report = self.trace(probe, "--backend", backend)
             self.assertEqual(report["notes"], [note])
             self.assertEqual(report["kernels"][0]["sites"]["probed"], 0)
+
+    def test_of_several_tools_the_one_without_a_site_is_named(self):
+        note = "bankconf.bpf.o: the probe count_conflicts matched kernels, but no site in them"
+        self.assertEqual(self.trace("coalesce", "bankconf")["notes"], [note])
 
     def test_an_array_that_is_too_short_for_the_ids_is_named(self):
         note = "the array visits has no room for site ids from 3 on; it needs 4 entries"

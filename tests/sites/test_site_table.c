@@ -301,7 +301,8 @@ static void coverage_sums_a_kernels_functions_and_names_what_is_left(void **stat
     struct splice_probe probes[] = {
         {PROBE_BEFORE_SITE, "k", .variants = {&program, 1, at_loads},
          .site_classes = SITE_MEMORY_CLASSES},
-        {PROBE_AFTER_SITE, "k*", .variants = {&program, 1, nowhere}, .site_classes = 1 << SITE_MMA},
+        {PROBE_AFTER_SITE, "k*", .variants = {&program, 1, nowhere}, .site_classes = 1 << SITE_MMA,
+         .name = "count", .file = "mma.bpf.o"},
     };
     struct site_coverage coverage;
 
@@ -324,7 +325,7 @@ static void coverage_sums_a_kernels_functions_and_names_what_is_left(void **stat
              "warpbee: probed 6 sites (1 with spills), 2 filtered out, 6 not covered; at 1 in "
              "functions that kernels share, the kernel's id and arguments are 0\n"
              "warpbee: not covered: 5 TEX: a texture; 1 SULD: a surface\n"
-             "warpbee: a probe in gpu/insn/mma.after/k* matched kernels, but no site in them\n");
+             "warpbee: mma.bpf.o: the probe count matched kernels, but no site in them\n");
 }
 
 #define SITE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
