@@ -155,21 +155,53 @@ static enum id_kind kind_of(const struct value_type *type)
     return type->meaning.role == MEANS_RANGE ? ID_RANGE : ID_KINDS;
 }
 
+static uint64_t merged_id(struct ids *ids, enum id_kind kind, uint64_t own, uint64_t largest)
+{
+    const struct id_pair *pair = NULL;
+
+    if (own <= UINT32_MAX && ids->of_file[kind].count)
+        pair = bsearch(&(struct id_pair){.own = own}, ids->of_file[kind].items,
+                       ids->of_file[kind].count, sizeof *pair, compare_pairs);
+    bool fits = pair && pair->merged <= largest;
+
+    ids->met_unlisted |= own && !pair;
+    ids->met_narrow_field |= pair && !fits;
+    return fits ? pair->merged : 0;
+}
+
+static void translate_field(struct ids *ids, const struct value_member *field, uint8_t *record)
+{
+    enum id_kind kind = kind_of(field->type);
+    unsigned bits = field->bits ? field->bits : 8 * field->type->size;
+    unsigned shift = field->bits ? field->shift : 0, size = (shift + bits + 7) / 8;
+    unsigned __int128 stored = 0;
+
+    if (kind == ID_KINDS || !bits || bits > 64)
+        return;
+    uint64_t mask = UINT64_MAX >> (64 - bits);
+
+    memcpy(&stored, record + field->offset, size);
+    uint64_t own = (uint64_t)(stored >> shift) & mask;
+
+    stored ^= (unsigned __int128)(own ^ merged_id(ids, kind, own, mask)) << shift;
+    memcpy(record + field->offset, &stored, size);
+}
+
+static void translate_member(struct ids *ids, const struct value_member *member, uint8_t *record)
+{
+    const struct value_type *type = member->type;
+
+    if (type->kind == VALUE_INTEGER)
+        translate_field(ids, member, record);
+    for (uint32_t i = 0; type->kind == VALUE_STRUCT && i < type->count; i++)
+        translate_member(ids, &type->members[i], record + member->offset);
+    for (size_t i = 0; type->kind == VALUE_ARRAY && i < type->count; i++)
+        ids_translate(ids, type->element, record + member->offset + i * type->element->size);
+}
+
 void ids_translate(struct ids *ids, const struct value_type *type, uint8_t *bytes)
 {
-    enum id_kind kind = kind_of(type);
-    const struct id_pair *pair = NULL;
-    uint64_t id = 0;
-
-    if (kind == ID_KINDS || (type->size != sizeof(uint32_t) && type->size != sizeof id))
-        return;
-    memcpy(&id, bytes, type->size);
-    if (id <= UINT32_MAX && ids->of_file[kind].count)
-        pair = bsearch(&(struct id_pair){.own = id}, ids->of_file[kind].items,
-                       ids->of_file[kind].count, sizeof *pair, compare_pairs);
-    ids->met_unlisted |= id && !pair;
-    id = pair ? pair->merged : 0;
-    memcpy(bytes, &id, type->size);
+    translate_member(ids, &(struct value_member){.type = type}, bytes);
 }
 
 void ids_finish(struct ids *ids, struct report *report)
@@ -178,6 +210,8 @@ void ids_finish(struct ids *ids, struct report *report)
         report_add_kernel(report, *kernel);
     if (ids->met_unlisted)
         report_add_note(report, "ids that name no kernel, site or range in their file became 0");
+    if (ids->met_narrow_field)
+        report_add_note(report, "merged ids that do not fit their bit-fields became 0");
 }
 
 void ids_free(struct ids *ids)

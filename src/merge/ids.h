@@ -16,13 +16,14 @@ struct ids {
     void *known; /* a tree of struct known_name */
     VEC(struct report_kernel) unprobed;
     VEC(struct id_pair) of_file[ID_KINDS]; /* the file that is being read, sorted */
-    bool met_unlisted;
+    bool met_unlisted, met_narrow_field;
 };
 
 /* Adds the file's kernels, sites and ranges to the report, unless they are there. */
 void ids_read(struct ids *ids, struct document *document, struct report *report);
 
-/* If the type is an id, gives it its merged number: 0 if the file does not list it. */
+/* Gives each id in the value its merged number: 0 if the file does not list it. Unions stay as they
+ * are, since their member in use is not known. */
 void ids_translate(struct ids *ids, const struct value_type *type, uint8_t *bytes);
 
 /* Adds the kernels that have no id, which come last. */

@@ -61,8 +61,6 @@ static void read_scalar(const struct value_reader *reader, const struct value_ty
         return;
     if (value_parse(type, text, bytes, &error))
         refuse(reader, node, error.text);
-    else if (reader->ids)
-        ids_translate(reader->ids, type, bytes);
 }
 
 static void read_bitfield(const struct value_reader *reader, const struct value_member *member,
@@ -72,8 +70,7 @@ static void read_bitfield(const struct value_reader *reader, const struct value_
     wide_integer mask = (((wide_integer)1 << member->bits) - 1) << member->shift;
     size_t size = (member->shift + member->bits + 7) / 8;
 
-    read_scalar(&(struct value_reader){reader->document, .name = reader->name}, member->type, node,
-                (uint8_t *)&value);
+    read_scalar(reader, member->type, node, (uint8_t *)&value);
     memcpy(&stored, bytes, size);
     stored = (stored & ~mask) | (value << member->shift & mask);
     memcpy(bytes, &stored, size);
@@ -103,6 +100,8 @@ static bool is_exact(const struct value_type *type)
                                      : type->kind == VALUE_INTEGER || type->kind == VALUE_BYTES;
 }
 
+static void read_any(const struct value_reader *reader, const struct value_type *type,
+                     const struct node *node, uint8_t *bytes);
 static void read_members(const struct value_reader *reader, const struct value_type *type,
                          struct record *record, uint8_t *bytes);
 
@@ -121,21 +120,19 @@ static void read_member(const struct value_reader *reader, const struct value_me
     else if (member->bits)
         read_bitfield(reader, member, node, bytes);
     else
-        value_read(reader, member->type, node, bytes);
+        read_any(reader, member->type, node, bytes);
 }
 
 /* A union's integers come last, since JSON has all of their bits. */
 static void read_members(const struct value_reader *reader, const struct value_type *type,
                          struct record *record, uint8_t *bytes)
 {
-    struct value_reader inner = *reader;
     bool is_union = type->kind == VALUE_UNION;
 
-    inner.ids = is_union ? NULL : reader->ids;
     for (int exact = 0; exact <= is_union; exact++)
         for (uint32_t i = 0; i < type->count && !reader->document->failed; i++)
             if (!is_union || is_exact(type->members[i].type) == exact)
-                read_member(&inner, &type->members[i], record, bytes + type->members[i].offset);
+                read_member(reader, &type->members[i], record, bytes + type->members[i].offset);
 }
 
 static void read_record(const struct value_reader *reader, const struct value_type *type,
@@ -158,13 +155,13 @@ static void read_array(const struct value_reader *reader, const struct value_typ
         document_refuse(reader->document, node, "in %.80s: the list has %u items, not %u",
                         reader->name, list->count, type->count);
     node_for_each (item, reader->document, list) {
-        value_read(reader, type->element, item, bytes);
+        read_any(reader, type->element, item, bytes);
         bytes += type->element->size;
     }
 }
 
-void value_read(const struct value_reader *reader, const struct value_type *type,
-                const struct node *node, uint8_t *bytes)
+static void read_any(const struct value_reader *reader, const struct value_type *type,
+                     const struct node *node, uint8_t *bytes)
 {
     if (type->kind == VALUE_STRING)
         read_string(reader, node, bytes, type->size);
@@ -174,4 +171,12 @@ void value_read(const struct value_reader *reader, const struct value_type *type
         read_record(reader, type, node, bytes);
     else
         read_scalar(reader, type, node, bytes);
+}
+
+void value_read(const struct value_reader *reader, const struct value_type *type,
+                const struct node *node, uint8_t *bytes)
+{
+    read_any(reader, type, node, bytes);
+    if (reader->ids && !reader->document->failed)
+        ids_translate(reader->ids, type, bytes);
 }

@@ -1,6 +1,6 @@
 # These run the real program on the stand-in driver, under real launchers and a real Prometheus.
-set(tests test_cluster_ranks test_cluster_merge test_cluster_merge_input test_cluster_metrics
-    test_cluster_scripts test_cluster_launchers test_cluster_prometheus)
+set(tests test_cluster_ranks test_cluster_merge test_cluster_merge_ids test_cluster_merge_input
+    test_cluster_metrics test_cluster_scripts test_cluster_launchers test_cluster_prometheus)
 find_program(PYTHON python3)
 include(../standin/Toolkit.cmake)
 if(NOT STANDIN_BUILDS OR NOT CLANG OR NOT PYTHON)
