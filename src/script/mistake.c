@@ -93,7 +93,8 @@ static unsigned count_edits(const char *a, const char *b)
 void speller_offer(struct speller *speller, const char *candidate)
 {
     unsigned distance = count_edits(speller->word, candidate);
-    size_t longer = max_u64(strlen(speller->word), strlen(candidate));
+    bool sigil = *candidate == '$' || *candidate == '@'; /* makes no two names alike */
+    size_t longer = max_u64(strlen(speller->word), strlen(candidate)) - sigil;
 
     if (distance <= (longer + 1) / 3 && strcmp(speller->word, candidate) != 0 &&
         (!speller->best || distance < speller->distance)) {

@@ -184,6 +184,10 @@ static void parse_for(struct parser *parser, struct statement *node)
     lexer_advance(lexer);
     lexer_expect(lexer, ":", form);
     node->value = parse_expression(parser);
+    if (node->value->kind == EXPRESSION_MAP && !lexer_sees(lexer, ".."))
+        mistake(parser->compiler, node->value->place,
+                "print(@map) shows all entries, and @map[key] reads one",
+                "a loop cannot run over a map");
     lexer_expect(lexer, "..", form);
     node->limit = parse_expression(parser);
     if (has_brackets)

@@ -46,6 +46,8 @@ MISTAKES = [
     ("exit { @h = hist(1); @b = `@h; }", "histogram", "count()"),
     ("exit { @total++; @b = `@totl; }", "nothing is ever put", "'@total'?"),
     ("exit { $total = 1; @b = `$totl; }", "has no value", "'$total'?"),
+    ("exit { $i = 1; @b = `$p; }", "has no value", "assign it first"),
+    ("exit { @a++; } END { for ($k : `@a) { } }", "cannot run over a map", "print(@map)"),
     ('exit { $a = 1; $a = `"x"; }', "a string, but $a is a number", "one type"),
     ("exit { @ = lhist(1, 0, 100000, `1); }", "1000 buckets", "step of 100"),
     ("exit { @ = lhist(1, 0, `tid, 1); }", "not a constant", "MIN, MAX"),
