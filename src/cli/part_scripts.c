@@ -93,6 +93,15 @@ static void annotate(const struct run *run, struct report *report)
             note_limits(report, &(*script)->maps[i], &probes->maps.maps[(*script)->first_map + i]);
 }
 
+/* Whoever reads or merges the JSON has not seen what the script printed before it cleared. */
+static void note_emptied_maps(struct report *report)
+{
+    for (uint32_t i = 0; i < runner.probes->maps.count; i++)
+        if (runner.emptied >> i & 1)
+            report_add_note(report, "the totals of %s lack what the script cleared",
+                            runner.probes->views[i].name);
+}
+
 static void end_scripts(struct run *run, struct trace_result *result)
 {
     struct error error;
@@ -104,6 +113,8 @@ static void end_scripts(struct run *run, struct trace_result *result)
     if (scripts_run(&runner, SCRIPT_END, clock_now_ns() - run->started_ns, &error))
         report_add_note(&run->report, "%s", error.text);
     runner.result = NULL;
+    if (run->json_path)
+        note_emptied_maps(&run->report);
 }
 
 static int dismiss_maps(struct run *run, struct error *error)

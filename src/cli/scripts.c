@@ -93,21 +93,32 @@ static void rank_rows(struct report *report, uint64_t rows, enum script_aggregat
     }
 }
 
+/* The report points into the tables. Free it after a failure too. */
+static bool report_map(const struct turn *turn, uint32_t map, const struct map_entries *entries,
+                       struct map_table *tables, struct report *report)
+{
+    const struct probe_set *probes = turn->runner->probes;
+
+    *report = (struct report){.shows_private = true, .style = turn->runner->style};
+    report_name_maps(report, &probes->maps, probes->views);
+    keep_maps(report, map_bit(turn, map));
+    report->rings.count = 0;
+    if (!map_table_from_entries(entries, &report->arena, &tables[turn->script->first_map + map]))
+        return false;
+    report_add_tables(report, probes->views, tables);
+    add_names(turn->runner, report);
+    return true;
+}
+
 static void print_map(const struct turn *turn, uint32_t map, const struct map_entries *entries,
                       uint64_t rows)
 {
-    const struct probe_set *probes = turn->runner->probes;
-    struct report report = {.shows_private = true, .style = turn->runner->style};
     struct map_table tables[MAX_MAPS] = {0};
+    struct report report;
 
-    report_name_maps(&report, &probes->maps, probes->views);
-    keep_maps(&report, map_bit(turn, map));
-    report.rings.count = 0;
-    if (rows)
-        rank_rows(&report, rows, turn->script->maps[map].aggregate);
-    if (map_table_from_entries(entries, &report.arena, &tables[turn->script->first_map + map])) {
-        report_add_tables(&report, probes->views, tables);
-        add_names(turn->runner, &report);
+    if (report_map(turn, map, entries, tables, &report)) {
+        if (rows)
+            rank_rows(&report, rows, turn->script->maps[map].aggregate);
         report_print_values(turn->out, &report);
     }
     report_free(&report);
@@ -122,6 +133,29 @@ static uint64_t count_entries(const struct map_entries *entries)
     return entries->head ? map_entries_count(entries) : count;
 }
 
+static bool has_line_key(const struct script_map *map)
+{
+    for (uint32_t i = 0; i < map->key_count; i++)
+        if (map->keys[i].value.type == TYPE_LINE)
+            return true;
+    return false;
+}
+
+/* A line is stored as its sites, which only a table combines. */
+static uint64_t count_rows(const struct turn *turn, uint32_t map, const struct map_entries *entries)
+{
+    struct map_table tables[MAX_MAPS] = {0};
+    struct table_set set = {0};
+    struct report report;
+    bool has_table = report_map(turn, map, entries, tables, &report) &&
+                     report_make_tables(&report, &set) && set.tables.count;
+    uint64_t count = has_table ? set.tables.items->row_count : count_entries(entries);
+
+    tables_free(&set);
+    report_free(&report);
+    return count;
+}
+
 static uint64_t act_on_map(void *context, uint32_t map, enum script_action action, uint64_t rows)
 {
     struct turn *turn = context;
@@ -130,10 +164,15 @@ static uint64_t act_on_map(void *context, uint32_t map, enum script_action actio
     if (!entries)
         return 0;
     if (action == SCRIPT_COUNT)
-        return count_entries(entries);
-    if (action == SCRIPT_PRINT)
+        return has_line_key(&turn->script->maps[map]) ? count_rows(turn, map, entries)
+                                                      : count_entries(entries);
+    if (action == SCRIPT_PRINT) {
         print_map(turn, map, entries, rows);
-    else if (action == SCRIPT_CLEAR && entries->head)
+        return 0;
+    }
+    if (turn->moment != SCRIPT_BEGIN && count_entries(entries))
+        turn->runner->emptied |= map_bit(turn, map);
+    if (action == SCRIPT_CLEAR && entries->head)
         map_entries_clear(entries);
     else
         memset(entries->values, 0, entries->capacity * entries->entry_bytes);

@@ -13,6 +13,7 @@ struct script_runner {
     const struct trace_result *result; /* once the trace is over; else NULL */
     uint64_t elapsed_ns;               /* at the last round */
     uint64_t dismissed;                /* the maps that END left cleared */
+    uint64_t emptied;                  /* those that lost values to clear or zero */
     bool has_exited;
 };
 

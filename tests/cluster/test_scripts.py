@@ -21,6 +21,19 @@ class Scripts(ClusterCase):
         self.assertEqual(merged["globals"], {"@n": 2})
         self.assertEqual(merged["events"]["printf"]["first"], ["3 wide", "4 wide"])
 
+    def test_len_counts_lines_and_not_their_sites(self) -> None:
+        script = """mem { @a[line]++; @b[kernel, line] = hist(1); @c[line, 1]++; @d[site]++; }
+            END { printf("%d %d %d %d;", len(@a), len(@b), len(@c), len(@d)); }"""
+        self.assertIn("2 2 2 4;", self.text_of("rank add_one:4 add_two:1", "-e", script))
+
+    def test_json_says_which_totals_were_cleared(self) -> None:
+        script = """entry { @a[kernel]++; @b++; @kept++; } entry /threads > 9/ { @empty[1]++; }
+            END { clear(@a); zero(@b); clear(@empty); print(@kept); }"""
+        notes = [f"the totals of {name} lack what the script cleared" for name in ("@a", "@b")]
+        files = [self.trace_rank(n, "add_one:3", "-e", script) for n in range(2)]
+        self.assertEqual(self.merge(*files)["notes"], notes)
+        self.assertNotIn("cleared", self.text_of("rank add_one:3", "-e", script))
+
     def test_only_some_ranks_need_write_a_trace(self) -> None:
         traced = self.trace_rank(0, "add_one:3", "count", "--trace", "t-%r.pftrace")
         merged = self.merge(traced, self.trace_rank(1, "add_one:4", "count"))
