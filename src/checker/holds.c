@@ -17,8 +17,10 @@ void holds_start(void)
 {
     static const char *const methods[] = {"nothing", "mprotect", "protection keys"};
 
-    if (checker.options.watch == WATCH_NONE)
+    if (checker.options.watch == WATCH_NONE) {
+        general_refusal = "--watch is none";
         return;
+    }
     enum hostwatch_method method = faults_start();
 
     if (!method)
@@ -91,8 +93,6 @@ bool holds_are_awaited(uint64_t address)
 
 void holds_admit(struct race_region region, bool exposed)
 {
-    if (checker.options.watch == WATCH_NONE)
-        return;
     struct area *area = area_create(region.start, region.size);
 
     if (!area) {
@@ -103,6 +103,8 @@ void holds_admit(struct race_region region, bool exposed)
     if (area->refusal)
         agent_log("race: host memory at %#lx is not watched: %s", region.start, area->refusal);
     area->is_registered = region.kind == RACE_REGISTERED;
+    if (general_refusal)
+        return;
     if (area->is_registered && (region.start | region.size) % X86_PAGE)
         may_share_heap = true;
     if (always_spares_heap)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "races/checked.h"
 
 static const struct outcome *run_spans(const char *options, const char *scenario)
@@ -69,7 +70,21 @@ static void test_what_a_kernel_reaches(void **state)
     assert_race_with_kernel(run_spans("", "parameter"), "/* PARAMETER */");
     assert_unchecked(run_spans("", "hidden_pointer"), "host memory that was not watched");
     assert_race_with_kernel(run_spans("--watch all", "hidden_pointer"), "/* HIDDEN */");
-    assert_finding_counts(run_spans("--watch none", "parameter"), 0, 0);
+}
+
+static void test_without_watches_the_check_is_incomplete(void **state)
+{
+    static const char *const scenarios[] = {"parameter", "hidden_pointer", "another_thread_waits",
+                                            "later_work", "on_the_stack"};
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++) {
+        const struct outcome *outcome = run_spans("--watch none", scenarios[i]);
+
+        assert_ran(outcome);
+        assert_finding_counts(outcome, 0, 0);
+        assert_unchecked(outcome, "not watched: --watch is none");
+    }
 }
 
 static void test_polling_a_flag_is_clean(void **state)
@@ -208,6 +223,7 @@ int main(void)
         cmocka_unit_test(test_calls_of_the_c_library_are_exact),
         cmocka_unit_test(test_a_watch_lasts_until_the_wait),
         cmocka_unit_test(test_what_a_kernel_reaches),
+        cmocka_unit_test(test_without_watches_the_check_is_incomplete),
         cmocka_unit_test(test_polling_a_flag_is_clean),
         cmocka_unit_test(test_the_budget_lasts_until_a_synchronise),
         cmocka_unit_test(test_other_threads_are_watched_a_little_longer),
