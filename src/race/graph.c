@@ -45,6 +45,14 @@ static int sort_nodes(struct race_graph *graph, struct error *error)
     return 0;
 }
 
+static bool all_lead_forward(const struct race_edge *edges, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (edges[i].from >= edges[i].to)
+            return false;
+    return true;
+}
+
 int race_graph_create(struct race_graph **graph, size_t node_count, const struct race_edge *edges,
                       size_t edge_count, struct error *error)
 {
@@ -59,6 +67,10 @@ int race_graph_create(struct race_graph **graph, size_t node_count, const struct
         status = add_edges(made, edges, edge_count, error);
     if (!status)
         status = sort_nodes(made, error);
+    /* A finding shows the node that is visited first as the earlier one. */
+    if (!status && all_lead_forward(edges, edge_count))
+        for (uint32_t node = 0; node < node_count; node++)
+            made->sorted.items[node] = node;
     if (status)
         race_graph_destroy(made);
     else

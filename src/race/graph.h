@@ -13,7 +13,8 @@ struct race_edge {
 
 struct race_graph;
 
-/* Nodes may be numbered in any order. A cycle is refused. */
+/* Nodes may be numbered in any order, and are visited in that one if the edges allow it. A cycle is
+ * refused. */
 int race_graph_create(struct race_graph **graph, size_t node_count, const struct race_edge *edges,
                       size_t edge_count, struct error *error);
 void race_graph_destroy(struct race_graph *graph);

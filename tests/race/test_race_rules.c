@@ -203,6 +203,27 @@ static void a_graph_orders_by_its_edges_and_its_launches(void **state)
     assert_order(world, sites[1][RIGHT], launch(world, FREE), RACE_UNORDERED);
 }
 
+static void expect_next_node(void *next, uint32_t node, struct race_timeline *timeline)
+{
+    (void)timeline;
+    assert_int_equal(node, (*(uint32_t *)next)++);
+}
+
+static void a_deep_branch_is_visited_before_a_later_node(void **state)
+{
+    enum { FORK, CHILD, DEEP, LATER, NODES };
+    static const struct race_edge edges[] = {{FORK, CHILD}, {CHILD, DEEP}, {FORK, LATER}};
+    struct world *world = *state;
+    struct race_graph *graph = NULL;
+    uint32_t next = 0;
+
+    assert_int_equal(race_graph_create(&graph, NODES, edges, ARRAY_COUNT(edges), NULL), 0);
+    race_graph_visit(world->order, graph, &world->streams[FREE], &world->threads[MAIN],
+                     expect_next_node, &next);
+    race_graph_destroy(graph);
+    assert_int_equal(next, NODES);
+}
+
 static void atomics_race_unless_each_scope_holds_the_other(void **state)
 {
     static const struct {
@@ -309,6 +330,7 @@ int main(void)
         RULE(work_enqueued_during_a_synchronise_is_not_awaited),
         RULE(copies_and_memsets_complete_as_documented),
         RULE(a_graph_orders_by_its_edges_and_its_launches),
+        RULE(a_deep_branch_is_visited_before_a_later_node),
         RULE(atomics_race_unless_each_scope_holds_the_other),
         RULE(a_finding_names_both_sides_and_the_shared_byte),
         RULE(a_late_report_finds_a_race_behind_milder_repeats),
