@@ -120,15 +120,15 @@ static int check_command(struct race *race)
     int status = child_run(race->request.command, &race->report.wait_status, &error);
 
     child_allow_interrupts(NULL);
-    if (!status && write_report(race, &error))
-        status = STATUS_OWN_FAILURE;
     if (status)
         return fail(status, "%s", error.text);
+    if (write_report(race, &error))
+        status = fail(STATUS_OWN_FAILURE, "%s", error.text);
     bool has_failed = race->report.races ||
                       (race->request.fails_on_unguaranteed && race->report.unguaranteed) ||
                       (race->request.fails_on_unchecked && race->report.unchecked.count);
 
-    return has_failed ? STATUS_RACE : 0;
+    return has_failed ? STATUS_RACE : status;
 }
 
 static int race_main(int argc, char **argv)

@@ -11,7 +11,7 @@
 
 #define KERNEL "_ZN3app5scaleIfEEvPT_"
 
-enum { THREAD = 100, OTHER_THREAD = 200, STREAM = 0xa0, OTHER_STREAM = 0xb0 };
+enum { THREAD = 100, OTHER_THREAD = 200, STREAM = 0xa0, OTHER_STREAM = 0xb0, PER_THREAD = 2 };
 
 static const struct note no_note;
 
@@ -117,6 +117,18 @@ static void every_shape(void)
     b = in_stream(ACTION_HOST_FUNCTION, "cuLaunchHostFunc", staged_place(), OTHER_STREAM);
     b.site = staged_place();
     race(copy(staged_place()), b);
+}
+
+static void per_thread(void)
+{
+    struct staged_access download = copy(staged_place());
+    struct staged_access own = on_host(staged_place(), false);
+    struct staged_access other = on_host(staged_place(), false);
+
+    download.note.stream = PER_THREAD;
+    other.note.thread = OTHER_THREAD;
+    race(download, own);
+    race(download, other);
 }
 
 /* Pairs of distinct stacks, up to the engine's limit and past it. */
@@ -286,6 +298,7 @@ int main(int argc, char **argv)
         STORY(endless_gaps),     STORY(unprobed),        STORY(busy),      STORY(settled),
         STORY(settled_in_child), STORY(killed),          STORY(options),   STORY(nonsense),
         STORY(scribbled),        STORY(unprobed_launch), STORY(uncovered), STORY(flood),
+        STORY(per_thread),
     };
 
     staged_start();

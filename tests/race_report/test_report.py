@@ -64,6 +64,16 @@ class Findings(RaceCase):
         self.assertIn("Move the free behind the copy", freed)
         self.assertIn("cudaStreamWaitEvent(0xb0, event) before the host function", function)
 
+    def test_a_per_thread_stream_is_synchronised_by_its_own_thread(self) -> None:
+        own, other = (f["advice"] for f in self.tell("per_thread"))
+        self.assertNotIn("must be made in thread", own)
+        self.assertIn("the call must be made in thread 100", other)
+
+    def test_a_race_outranks_a_file_that_cannot_be_written(self) -> None:
+        for story, status in (("early_read", 66), ("ordered", 125)):
+            command = ("race", "--json", "/dev/full", "--", "./race_stories", story)
+            self.assertIn("No space left", self.warpbee(*command, status=status).stderr)
+
     def test_a_kernels_headline_is_the_users_line_or_its_offset(self) -> None:
         atomics, lineless, nodes, *_ = (f["accesses"] for f in self.tell("every_shape"))
         self.assertEqual((atomics[0]["line"], atomics[0]["atomic"]), (8, "device"))

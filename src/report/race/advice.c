@@ -38,6 +38,16 @@ static bool share_stream(const struct found_access *a, const struct found_access
            (a->stream_role != STREAM_PER_THREAD || a->host_thread == b->host_thread);
 }
 
+static void place_call(FILE *out, const struct found_access *a, const struct found_access *b)
+{
+    if (a->stream_role == STREAM_PER_THREAD && a->action != ACTION_FREE && a->host_thread &&
+        a->host_thread != b->host_thread)
+        fprintf(
+            out,
+            " Each thread has its own cudaStreamPerThread, so the %s must be made in thread %u.",
+            b->stream_role ? "record" : "call", a->host_thread);
+}
+
 static void order_threads(FILE *out, const struct party *first, const struct party *second)
 {
     uint32_t earlier = first->access->host_thread, later = second->access->host_thread;
@@ -138,6 +148,7 @@ const char *finding_advise(struct arena *arena, const struct found_pair *finding
     if (!out)
         return NULL;
     order_pair(out, &first, &second);
+    place_call(out, first.access, second.access);
     translate_for_pytorch(out, first.access, second.access);
     order_threads(out, &first, &second);
     widen_atomics(out, first.access, second.access);
