@@ -26,31 +26,28 @@ static int add_edges(struct race_graph *graph, const struct race_edge *edges, si
     return 0;
 }
 
+/* By number, except that a node which was passed over comes once its predecessors have. A finding
+ * shows the node that is visited first as the earlier one. */
 static int sort_nodes(struct race_graph *graph, struct error *error)
 {
     struct node *nodes = graph->nodes.items;
+    size_t done = 0;
 
-    for (uint32_t node = 0; node < graph->nodes.count; node++)
-        if (!nodes[node].unsorted_predecessors && !vec_push(&graph->sorted, node))
+    for (uint32_t reached = 0; reached < graph->nodes.count; reached++) {
+        if (!nodes[reached].unsorted_predecessors && !vec_push(&graph->sorted, reached))
             return error_no_memory(error);
-    for (size_t done = 0; done < graph->sorted.count; done++) {
-        const struct node *node = &nodes[graph->sorted.items[done]];
+        for (; done < graph->sorted.count; done++) {
+            const struct node *node = &nodes[graph->sorted.items[done]];
 
-        vec_for_each (next, &node->successors)
-            if (!--nodes[*next].unsorted_predecessors && !vec_push(&graph->sorted, *next))
-                return error_no_memory(error);
+            vec_for_each (next, &node->successors)
+                if (!--nodes[*next].unsorted_predecessors && *next < reached &&
+                    !vec_push(&graph->sorted, *next))
+                    return error_no_memory(error);
+        }
     }
     if (graph->sorted.count < graph->nodes.count)
         return error_set(error, EINVAL, "the graph's edges form a cycle");
     return 0;
-}
-
-static bool all_lead_forward(const struct race_edge *edges, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (edges[i].from >= edges[i].to)
-            return false;
-    return true;
 }
 
 int race_graph_create(struct race_graph **graph, size_t node_count, const struct race_edge *edges,
@@ -67,10 +64,6 @@ int race_graph_create(struct race_graph **graph, size_t node_count, const struct
         status = add_edges(made, edges, edge_count, error);
     if (!status)
         status = sort_nodes(made, error);
-    /* A finding shows the node that is visited first as the earlier one. */
-    if (!status && all_lead_forward(edges, edge_count))
-        for (uint32_t node = 0; node < node_count; node++)
-            made->sorted.items[node] = node;
     if (status)
         race_graph_destroy(made);
     else
