@@ -4,6 +4,7 @@
 
 #include "abi/backend.h"
 #include "base/util.h"
+#include "report/value.h"
 
 struct known_name {
     enum id_kind kind;
@@ -173,18 +174,14 @@ static void translate_field(struct ids *ids, const struct value_member *field, u
 {
     enum id_kind kind = kind_of(field->type);
     unsigned bits = field->bits ? field->bits : 8 * field->type->size;
-    unsigned shift = field->bits ? field->shift : 0, size = (shift + bits + 7) / 8;
-    unsigned __int128 stored = 0;
+    unsigned shift = field->bits ? field->shift : 0;
+    uint8_t *bytes = record + field->offset;
 
     if (kind == ID_KINDS || !bits || bits > 64)
         return;
-    uint64_t mask = UINT64_MAX >> (64 - bits);
+    uint64_t own = (uint64_t)value_load_bits(bytes, shift, bits, false);
 
-    memcpy(&stored, record + field->offset, size);
-    uint64_t own = (uint64_t)(stored >> shift) & mask;
-
-    stored ^= (unsigned __int128)(own ^ merged_id(ids, kind, own, mask)) << shift;
-    memcpy(record + field->offset, &stored, size);
+    value_store_bits(bytes, shift, bits, merged_id(ids, kind, own, UINT64_MAX >> (64 - bits)));
 }
 
 static void translate_member(struct ids *ids, const struct value_member *member, uint8_t *record)

@@ -1,6 +1,7 @@
 #include "merge/values.h"
 
 #include "report/parse.h"
+#include "report/value.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
@@ -66,14 +67,10 @@ static void read_scalar(const struct value_reader *reader, const struct value_ty
 static void read_bitfield(const struct value_reader *reader, const struct value_member *member,
                           const struct node *node, uint8_t *bytes)
 {
-    wide_integer value = 0, stored = 0;
-    wide_integer mask = (((wide_integer)1 << member->bits) - 1) << member->shift;
-    size_t size = (member->shift + member->bits + 7) / 8;
+    wide_integer value = 0;
 
     read_scalar(reader, member->type, node, (uint8_t *)&value);
-    memcpy(&stored, bytes, size);
-    stored = (stored & ~mask) | (value << member->shift & mask);
-    memcpy(bytes, &stored, size);
+    value_store_bits(bytes, member->shift, member->bits, (uint64_t)value);
 }
 
 /* Members are most often in the type's order, so the one after the last is tried first. */
@@ -177,6 +174,6 @@ void value_read(const struct value_reader *reader, const struct value_type *type
                 const struct node *node, uint8_t *bytes)
 {
     read_any(reader, type, node, bytes);
-    if (reader->ids && !reader->document->failed)
+    if (!reader->document->failed)
         ids_translate(reader->ids, type, bytes);
 }

@@ -5,7 +5,7 @@
 
 struct value_reader {
     struct document *document;
-    struct ids *ids;  /* NULL leaves ids as they are */
+    struct ids *ids;
     const char *name; /* of the map or global, for errors */
 };
 

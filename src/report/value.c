@@ -29,7 +29,7 @@ static void print_name(const struct printer *printer, const char *name)
         (printer->json ? escape_json : escape_text)(printer->out, name);
 }
 
-static wide_integer load_bits(const uint8_t *bytes, unsigned shift, unsigned bits, bool is_signed)
+wide_integer value_load_bits(const uint8_t *bytes, unsigned shift, unsigned bits, bool is_signed)
 {
     unsigned unused = sizeof(wide_integer) * 8 - bits;
     wide_integer value = 0;
@@ -37,6 +37,16 @@ static wide_integer load_bits(const uint8_t *bytes, unsigned shift, unsigned bit
     memcpy(&value, bytes, (shift + bits + 7) / 8);
     value = value >> shift << unused;
     return is_signed ? (wide_integer)((__int128)value >> unused) : value >> unused;
+}
+
+void value_store_bits(uint8_t *bytes, unsigned shift, unsigned bits, uint64_t value)
+{
+    wide_integer stored = 0, mask = (((wide_integer)1 << bits) - 1) << shift;
+    size_t size = (shift + bits + 7) / 8;
+
+    memcpy(&stored, bytes, size);
+    stored = (stored & ~mask) | ((wide_integer)value << shift & mask);
+    memcpy(bytes, &stored, size);
 }
 
 bool value_is_extreme(const struct value_type *type)
@@ -52,8 +62,8 @@ bool value_read_integer(const struct value_member *member, const uint8_t *bytes,
                         ? value_extreme_mask(type->meaning.role, type->is_signed)
                         : 0;
 
-    *out = (__int128)load_bits(bytes + member->offset, member->bits ? member->shift : 0,
-                               member->bits ? member->bits : type->size * 8, type->is_signed);
+    *out = (__int128)value_load_bits(bytes + member->offset, member->bits ? member->shift : 0,
+                                     member->bits ? member->bits : type->size * 8, type->is_signed);
     if (!mask || !*out)
         return !mask;
     uint64_t word = (uint64_t)*out ^ mask;
@@ -234,8 +244,8 @@ static int compare_integers(const uint8_t *a, const uint8_t *b, unsigned shift, 
                             bool is_signed)
 {
     wide_integer sign = is_signed ? (wide_integer)1 << 127 : 0;
-    wide_integer left = load_bits(a, shift, bits, is_signed) ^ sign;
-    wide_integer right = load_bits(b, shift, bits, is_signed) ^ sign;
+    wide_integer left = value_load_bits(a, shift, bits, is_signed) ^ sign;
+    wide_integer right = value_load_bits(b, shift, bits, is_signed) ^ sign;
 
     return (left > right) - (left < right);
 }

@@ -15,6 +15,11 @@ void value_print(FILE *out, enum value_style style, const struct value_type *typ
 void value_print_member(FILE *out, enum value_style style, const struct value_member *member,
                         const uint8_t *bytes);
 
+/* The bits that start at shift. A store takes at most 64, and keeps their neighbours. */
+unsigned __int128 value_load_bits(const uint8_t *bytes, unsigned shift, unsigned bits,
+                                  bool is_signed);
+void value_store_bits(uint8_t *bytes, unsigned shift, unsigned bits, uint64_t value);
+
 /* Whether it is a maximum or a minimum, which is stored under a mask. */
 bool value_is_extreme(const struct value_type *type);
 
